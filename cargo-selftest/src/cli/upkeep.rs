@@ -22,7 +22,7 @@ pub struct Review {
     /// Accept every result that is pending or unknown
     #[arg(long)]
     pub accept_pending: bool,
-    /// Accept today's results of a test, service, group, set or bench
+    /// Accept today's results of one cause (`FILE:LINE`), or of a test, service, group, set or bench
     #[arg(long, value_name = "NAME")]
     pub accept: Vec<String>,
     /// Accept them as verified

@@ -8,6 +8,7 @@ use selftest_cases::history::results::{Change, Suspicion, Totals};
 use selftest_cases::operation::{Offer, Operation};
 use selftest_cases::suite::spec::Spec;
 use selftest_events::Fact;
+use selftest_events::diff::Line;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -21,7 +22,10 @@ pub struct Package {
     pub name: String,
     pub version: String,
     pub spec: Spec,
+    /// It changes with the source.
+    pub stamp: String,
     pub tests: Vec<TestRow>,
+    pub groups: Vec<GroupRow>,
     pub sources: Vec<Source>,
     /// `None` if the source or the suite has changed since the last `generate`.
     pub survivors: Option<Vec<selftest_events::Survivor>>,
@@ -29,8 +33,7 @@ pub struct Package {
     pub suspects: Vec<Suspicion>,
     pub plots: Vec<Plot>,
     pub history: Vec<Version>,
-    /// The workbench leaves them out after an edit, since learning takes long.
-    pub services: Option<Vec<Service>>,
+    pub services: Vec<Service>,
     /// For the workbench.
     pub offers: Vec<Offer>,
 }
@@ -70,11 +73,42 @@ pub struct Described {
     pub specification: Option<String>,
     pub implementation: Option<String>,
     pub statements: Vec<String>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckRow>,
+    /// The name of the check that a decision is most likely about.
+    pub main_check: Option<String>,
+    /// A person has ruled on the result that differs, so it is not accepted along with others.
+    pub is_firm: bool,
     /// A digest of what is shown. A decision repeats it, so that it applies only to that.
     pub seen: String,
     /// For the workbench.
     pub operation: Option<Operation>,
+}
+
+#[derive(Serialize)]
+pub struct CheckRow {
+    #[serde(flatten)]
+    pub check: Check,
+    pub diff: Vec<Line>,
+}
+
+/// Changed tests with one cause.
+#[derive(Serialize)]
+pub struct GroupRow {
+    pub name: String,
+    pub title: String,
+    /// The changed lines of the source, each with its sign.
+    pub lines: Vec<(char, String)>,
+    /// The groups whose changes its results show as well.
+    pub with: Vec<String>,
+    pub tests: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct ChangeRow {
+    #[serde(flatten)]
+    pub change: Change,
+    /// One for each of its results.
+    pub diffs: Vec<Vec<Line>>,
 }
 
 #[derive(Serialize)]
@@ -104,7 +138,7 @@ pub struct Version {
     #[serde(flatten)]
     pub totals: Totals,
     /// What changed since the version before it.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChangeRow>,
     /// The names of the operations that did not pass.
     pub failures: Vec<String>,
     /// It is the latest of an implementation other than the one that the committed tests call.

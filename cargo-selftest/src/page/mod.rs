@@ -7,16 +7,24 @@ use regex::Regex;
 
 const STYLE: &str = include_str!("page.css");
 /// They become one module, so no two may declare the same name.
-const SCRIPTS: [&str; 12] = [
+const SCRIPTS: [&str; 20] = [
     include_str!("scripts/dom.js"),
+    include_str!("scripts/patch.js"),
     include_str!("scripts/state.js"),
+    include_str!("scripts/server.js"),
+    include_str!("scripts/widgets.js"),
     include_str!("scripts/graph.js"),
     include_str!("scripts/attention.js"),
+    include_str!("scripts/decisions.js"),
+    include_str!("scripts/test.js"),
     include_str!("scripts/tests.js"),
+    include_str!("scripts/paths.js"),
     include_str!("scripts/services.js"),
     include_str!("scripts/source.js"),
     include_str!("scripts/history.js"),
+    include_str!("scripts/operation.js"),
     include_str!("scripts/draft.js"),
+    include_str!("scripts/form.js"),
     include_str!("scripts/dataflow.js"),
     include_str!("scripts/editor.js"),
     include_str!("scripts/main.js"),

@@ -2,29 +2,27 @@
 
 use selftest_base::exit::{Error, Result, Status};
 use selftest_cases::decision::Decision;
-use selftest_cases::operation::edit::Origin;
-use selftest_cases::operation::{Mistake, Operation};
+use selftest_cases::operation::Operation;
 use selftest_events::{Reporter, Transcript};
 use selftest_host::workspace::{CargoFlags, Workspace};
 use selftest_workflow::decide::Order;
-use selftest_workflow::project::{self, Project, Prover};
+use selftest_workflow::project::{self, Prover};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{save, solved};
 use crate::cli::{self, Review};
-use crate::commands::report::{Wanted, gather, steps};
-use crate::commands::review::settle;
-use crate::commands::{compare, explore, run};
+use crate::commands::report::{Use, gather, steps};
+use crate::commands::review::{Rest, settle};
+use crate::commands::{compare, run};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 enum Action {
-    Load {
-        models: bool,
-    },
+    Load {},
     Decide {
-        test: String,
-        seen: String,
+        /// The id of each, and the digest of what was shown of it.
+        tests: Vec<(String, String)>,
         decision: Decision,
     },
     Drop {
@@ -100,33 +98,32 @@ fn perform(action: Action, workspace: &Workspace, reporter: &Reporter) -> Result
     let after_flags = |names: Vec<String>| ["--".to_owned()].into_iter().chain(names);
     let answer = |value| Ok((Status::Success, value));
     let status = match action {
-        Action::Load { models } => {
-            let wanted = Wanted {
-                models,
-                operations: true,
-            };
-            return answer(json!(gather(workspace, reporter, wanted)?));
+        Action::Load {} => return answer(json!(gather(workspace, reporter, Use::Workbench)?)),
+        Action::Save { operation } => {
+            let (status, saved) = save::save(*operation, workspace, reporter)?;
+            return Ok((status, json!(saved)));
         }
-        Action::Save { operation } => return answer(json!(save(*operation, workspace, reporter)?)),
         Action::Step { test } => return answer(step(&test, workspace, reporter)?),
-        Action::Decide {
-            test,
-            seen,
-            decision,
-        } => {
-            let order = Order {
-                name: test,
-                decision,
+        Action::Decide { tests, decision } => {
+            let orders = tests.into_iter().map(|(name, seen)| Order {
+                name,
+                decision: decision.clone(),
                 seen: Some(seen),
-            };
-            settle(&Review::default(), vec![order], workspace, reporter)
+            });
+            settle(
+                &Review::default(),
+                orders.collect(),
+                Rest::Ignored,
+                workspace,
+                reporter,
+            )
         }
         Action::Drop { test } => {
             let args = Review {
                 drop: Some(vec![test]),
                 ..Review::default()
             };
-            settle(&args, Vec::new(), workspace, reporter)
+            settle(&args, Vec::new(), Rest::Ignored, workspace, reporter)
         }
         Action::Run { select } => {
             let words = select.iter().map(|name| format!("--select={name}"));
@@ -141,31 +138,11 @@ fn perform(action: Action, workspace: &Workspace, reporter: &Reporter) -> Result
                 .into_iter()
                 .chain(["--trace".to_owned()])
                 .chain(after_flags(vec![service]));
-            explore::run(&flags(words)?, workspace, reporter)
+            let (status, paths) = solved::paths(&flags(words)?, workspace, reporter)?;
+            return Ok((status, json!(paths)));
         }
     };
     Ok((status?, Value::Null))
-}
-
-/// Takes an operation into the suite, and returns the id of its test.
-fn save(
-    operation: Operation,
-    workspace: &Workspace,
-    reporter: &Reporter,
-) -> Result<Option<String>> {
-    let _lock = project::lock(workspace, reporter)?;
-    let project: Project = project::only_package(workspace, reporter)?.with_mounts()?;
-    let explain = |Mistake { cause, help, .. }| Error::usage(cause, help);
-    let spec = project.load_spec()?;
-    let origin = Origin {
-        file: None,
-        overwrites: false,
-    };
-    project.take_in(std::slice::from_ref(&operation), &spec, origin, &explain)?;
-    reporter.status("Saved", operation.name.clone());
-    let mut tests = project.load_suite()?.tests.into_iter();
-    let saved = tests.find(|test| test.filing.title.as_ref() == Some(&operation.name));
-    Ok(operation.id.or(saved.map(|test| test.id)))
 }
 
 fn step(id: &str, workspace: &Workspace, reporter: &Reporter) -> Result<Value> {

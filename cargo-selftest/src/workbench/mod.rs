@@ -2,6 +2,8 @@
 
 mod actions;
 mod http;
+mod save;
+mod solved;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::mpsc;

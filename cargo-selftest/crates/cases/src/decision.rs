@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use selftest::value::Value;
 
-use crate::case::{Expect, Part, Standing, Step};
+use crate::case::{Case, Expect, Part, Standing, Step};
 use crate::check::reading::{Check, Reading};
 use crate::operation::Written;
 use crate::operation::values::{expectation, write_type};
@@ -39,6 +39,15 @@ pub fn is_waiting(test: &Test, checks: &[Check]) -> bool {
         true => test.rejected.is_none(),
         false => test.lowest_standing() <= Standing::Pending || test.case.has_rejected(),
     }
+}
+
+/// The check that a decision is most likely about: the first that differs, and else the first that the target leads to.
+pub fn main_check<'c>(case: &Case, checks: &'c [Check]) -> Option<&'c Check> {
+    let first = |is_it: &dyn Fn(&Check) -> bool| checks.iter().find(|check| is_it(check));
+    first(&|check| check.differs)
+        .or_else(|| first(&|check| case.steps[check.position].is_rejected))
+        .or_else(|| first(&|check| check.position >= case.target()))
+        .or(checks.last())
 }
 
 /// Renames the test if its name describes a result that has changed. A name that a person chose
@@ -81,18 +90,13 @@ impl Trial<'_> {
         Ok(test)
     }
 
-    /// The check with this name or number. By default it is the first that differs, and else the
-    /// first that the target leads to.
+    /// The check with this name or number, or else the main one.
     fn chosen(&self, name: Option<&str>) -> Result<Check, Reject> {
-        let (checks, case) = (self.checks(), &self.test.case);
-        let first = |is_it: &dyn Fn(&Check) -> bool| checks.iter().find(|check| is_it(check));
+        let checks = self.checks();
         let found = match name {
-            Some(name) => first(&|check| check.name == name)
+            Some(name) => (checks.iter().find(|check| check.name == name))
                 .or_else(|| checks.get(name.parse::<usize>().ok()?.checked_sub(1)?)),
-            None => first(&|check| check.differs)
-                .or_else(|| first(&|check| case.steps[check.position].is_rejected))
-                .or_else(|| first(&|check| check.position >= case.target()))
-                .or(checks.last()),
+            None => main_check(&self.test.case, &checks),
         };
         found.cloned().ok_or_else(|| {
             if checks.is_empty() {

@@ -10,11 +10,11 @@ use selftest_cases::implementations::Difference;
 use serde::Serialize;
 
 use crate::reviewed::Reviewed;
-use crate::terminal::{headed, indented};
+use crate::terminal::{headed, indented, printable};
 use crate::{Event, Reporter};
 
 /// So many differences of a group are shown, unless the output is verbose, and so many of its causes and of their lines.
-const MOST_SHOWN: usize = 3;
+pub const MOST_SHOWN: usize = 3;
 const MOST_LINES: usize = 4;
 /// Of a longer result, only this much around the first difference is shown.
 const LONGEST_RESULT: usize = 160;
@@ -113,20 +113,7 @@ impl fmt::Display for Unreached {
     }
 }
 
-/// Texts of the crate may hold what a terminal would take for commands.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}
-
-fn title(causes: &[Cause]) -> String {
+pub(crate) fn title(causes: &[Cause]) -> String {
     match causes.len().saturating_sub(MOST_SHOWN) {
         _ if causes.is_empty() => "a change that could not be placed".to_owned(),
         0 => causes.iter().join(", "),
@@ -135,7 +122,7 @@ fn title(causes: &[Cause]) -> String {
 }
 
 /// The changed lines, each with its sign.
-fn changed_lines(causes: &[Cause]) -> Vec<(char, String)> {
+pub fn changed_lines(causes: &[Cause]) -> Vec<(char, String)> {
     let mut lines = Vec::new();
     for cause in causes.iter().take(MOST_SHOWN) {
         if let Cause::Lines { before, after, .. } = cause {
@@ -154,22 +141,15 @@ fn changed_lines(causes: &[Cause]) -> Vec<(char, String)> {
     lines
 }
 
-pub(crate) fn render_group(causes: &[Cause], differences: usize) -> String {
+/// A heading, with the changed lines below it.
+pub(crate) fn render_causes(verb: &str, text: &str, causes: &[Cause]) -> String {
     let lines = changed_lines(causes).into_iter().map(|(sign, line)| {
         let style = if sign == '-' { ERROR } else { GOOD };
         format!("{style}{sign}{style:#} {line}")
     });
     format!(
         "\n{}{}",
-        headed(
-            HEADER,
-            "Changed",
-            format!(
-                "{}, with {}",
-                title(causes),
-                plural(differences, "difference")
-            )
-        ),
+        headed(HEADER, verb, printable(text)),
         indented(lines)
     )
 }

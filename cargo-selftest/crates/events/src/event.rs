@@ -61,6 +61,8 @@ pub enum Event {
         standing: selftest_cases::case::Standing,
         /// Why, if a person has found this result wrong.
         rejected: Option<String>,
+        /// The name of the group that it is in.
+        group: Option<String>,
     },
     /// A testlet's run that is not as its reference, or that has none.
     Reference {

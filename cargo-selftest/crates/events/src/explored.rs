@@ -65,6 +65,8 @@ pub struct PathReport {
     pub reason: Option<String>,
     /// The statements of the case that was run, where the inputs alone do not tell them.
     pub calls: Vec<String>,
+    #[serde(skip)]
+    pub case: Option<selftest_cases::case::Case>,
 }
 
 impl PathReport {

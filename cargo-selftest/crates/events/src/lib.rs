@@ -2,6 +2,7 @@
 
 pub mod compared;
 pub mod contracts;
+pub mod diff;
 mod event;
 pub mod explored;
 mod fact;
@@ -19,7 +20,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub use event::{Counts, Endpoint, Event, IoPlace, Survivor};
 pub use fact::{Coverage, Fact, Interaction, Invariant, Party, Remote};
 pub use output::{MessageFormat, Output};
-pub use terminal::difference;
 
 use reviewed::Reviewed;
 

@@ -18,6 +18,8 @@ pub enum Reviewed {
         test: String,
         standing: Standing,
     },
+    /// What has changed the tests that follow it.
+    Cause(Heading),
     Difference(Difference),
     /// The cause of the differences between two versions that follow it.
     Group {
@@ -57,13 +59,57 @@ pub enum Reviewed {
     },
 }
 
-/// Rounds to three significant digits, with an exponent if the number is very large or very small.
+/// What the tests of one group have in common.
+#[derive(Clone, Debug, Serialize)]
+pub struct Heading {
+    /// By this name `review` accepts the group.
+    pub name: String,
+    /// The edits that were seen to change its results, less those of the groups in `with`.
+    pub causes: Vec<Cause>,
+    /// The edits that may have a part too, and that could not be tried alone.
+    pub suspects: Vec<Cause>,
+    /// Something that is no edit of the source has a part.
+    #[serde(rename = "unexplained")]
+    pub is_unexplained: bool,
+    /// The groups whose changes its results show as well.
+    pub with: Vec<String>,
+    pub tests: usize,
+}
+
+impl Heading {
+    pub fn edits(&self) -> Vec<Cause> {
+        [&self.causes[..], &self.suspects].concat()
+    }
+
+    pub fn title(&self) -> String {
+        let suspects = match self.suspects.len() {
+            0 => None,
+            1 => Some(format!("probably {}", self.suspects[0])),
+            _ => Some(format!("one of {}", compared::title(&self.suspects))),
+        };
+        let own = itertools::chain!(
+            (!self.causes.is_empty()).then(|| compared::title(&self.causes)),
+            suspects,
+            self.is_unexplained
+                .then(|| "something that is no known edit".to_owned())
+        );
+        let (own, tests) = (itertools::join(own, " and "), plural(self.tests, "test"));
+        match (&*own, self.with.join(" and ")) {
+            (_, others) if others.is_empty() => format!("{own} changed {tests}"),
+            ("", others) => format!("{others} together changed {tests}"),
+            (_, others) => format!("{own} changed {tests}, along with {others}"),
+        }
+    }
+}
+
+/// Rounds to three significant digits, and says so if that changes it.
 pub fn short_number(number: f64) -> String {
     let rounded: f64 = format!("{number:.2e}").parse().unwrap_or(number);
-    if (1e-4..1e9).contains(&rounded) {
-        rounded.to_string()
+    let about = if rounded == number { "" } else { "about " };
+    if (1e-4..1e9).contains(&rounded) || rounded == 0.0 {
+        format!("{about}{rounded}")
     } else {
-        format!("{rounded:e}")
+        format!("{about}{rounded:e}")
     }
 }
 
@@ -144,7 +190,13 @@ impl Reviewed {
                 causes,
                 differences,
                 ..
-            } => compared::render_group(causes, *differences),
+            } => {
+                let (title, count) = (compared::title(causes), plural(*differences, "difference"));
+                compared::render_causes("Changed", &format!("{title}, with {count}"), causes)
+            }
+            Reviewed::Cause(heading) => {
+                compared::render_causes("Cause", &heading.title(), &heading.edits())
+            }
             Reviewed::Between {
                 difference,
                 is_shown,

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use clap_cargo::style::{ERROR, GOOD, HEADER, NOTE, WARN};
+use clap_cargo::style::{ERROR, HEADER, NOTE, WARN};
 use selftest::verdict::Verdict;
 use selftest_base::text::plural;
 use selftest_cases::case::Standing;
@@ -11,26 +11,18 @@ use selftest_models::learn::Violation;
 use super::{Event, IoPlace, Output};
 
 const NAMED_EDITS: usize = 5;
-/// A difference within this many characters of the start of a value needs no pointer to it.
-const PLAIN_TO_SEE: usize = 40;
 
-/// Shows the two values on a line each. If they are long, a third line shows where they first differ.
-pub fn difference(expected: &str, actual: &str) -> String {
-    let shared = expected
-        .chars()
-        .zip(actual.chars())
-        .take_while(|(one, other)| one == other)
-        .count();
-    let hint = (shared >= PLAIN_TO_SEE).then(|| {
-        let start = shared - PLAIN_TO_SEE / 2;
-        let near = |text: &str| String::from_iter(text.chars().skip(start).take(PLAIN_TO_SEE));
-        format!("they part at …{}… and …{}…", near(expected), near(actual))
-    });
-    let hint = indented(hint);
-    format!(
-        "{:11}{ERROR}- expected: {expected}{ERROR:#}\n{:11}{GOOD}+   actual: {actual}{GOOD:#}{hint}",
-        "", ""
-    )
+/// Texts of the crate may hold what a terminal would take for commands.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// A line that starts with a verb in the margin, as cargo's do.
@@ -68,6 +60,7 @@ fn problem(event: &Event) -> Option<String> {
             actual,
             standing,
             rejected,
+            ..
         } => {
             let (verb, remark) = match rejected {
                 Some(reason) if !reason.is_empty() => ("Rejected", format!(": {reason}")),
@@ -78,7 +71,7 @@ fn problem(event: &Event) -> Option<String> {
                 None => ("Changed", String::new()),
             };
             let heading = headed(ERROR, verb, format!("{test}{remark}")) + &indented([expression]);
-            format!("{heading}\n{}", difference(expected, actual))
+            format!("{heading}\n{}", crate::diff::render(expected, actual))
         }
         Event::Reference {
             test,

@@ -56,7 +56,7 @@ pub fn seen(test: &Test, checks: &[Check]) -> String {
 
 /// Whether a decision for many tests at once applies to this one. It leaves alone what a person has
 /// ruled on.
-fn is_for_all(test: &Test, health: &Health) -> bool {
+pub fn is_for_all(test: &Test, health: &Health) -> bool {
     let is_firm =
         |position: usize| test.standing_of(&test.case.steps[position]) >= Standing::StrongAccept;
     !matches!(health, Health::Changed { position, .. } if test.rejected.is_some() || is_firm(*position))

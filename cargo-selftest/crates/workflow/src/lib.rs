@@ -1,6 +1,7 @@
 //! The work that several commands share: a package's suite, its proof, recording and generating.
 
 pub mod archive;
+pub mod causes;
 pub mod changes;
 pub mod decide;
 pub mod facts;
@@ -14,6 +15,7 @@ pub mod project;
 pub mod recorder;
 pub mod run_history;
 pub mod shim;
+pub mod shipped;
 pub mod standing;
 pub mod survivors;
 pub mod traffic;

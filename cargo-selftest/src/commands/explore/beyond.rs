@@ -72,6 +72,7 @@ pub fn panics(
             Vec::new()
         },
         result: Some(panic.message),
+        case: Some(panic.case),
     };
     Ok(new.map(report).collect())
 }

@@ -90,6 +90,7 @@ fn expected(printer: &Printer, instance: &Instance, path: &Path) -> PathReport {
         reason,
         confirmed: false,
         calls: Vec::new(),
+        case: None,
     }
 }
 
@@ -101,6 +102,7 @@ fn try_out(
     report: &mut PathReport,
 ) -> Result<()> {
     let run = probe.run(case, Request::Observe { environment: 0 })?;
+    report.case = Some(case.clone());
     let is_setup_call =
         |step: &Step| step.part == Part::Setup && step.expr.calls().next().is_some();
     if case.steps.iter().any(is_setup_call) {

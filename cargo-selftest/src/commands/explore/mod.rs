@@ -30,6 +30,8 @@ use crate::cli;
 /// The solver's share of `--budget`. The rest is the search's.
 const SOLVER_SHARE: f64 = 0.7;
 
+type Take<'t> = &'t mut dyn FnMut(&Subject, &PathReport);
+
 /// Prints what is found in one crate.
 struct Printer<'p> {
     workspace: &'p Workspace<'p>,
@@ -38,6 +40,16 @@ struct Printer<'p> {
 }
 
 pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
+    each_path(args, workspace, reporter, &mut |_, _| {})
+}
+
+/// Like [`run`], and it shows each path to `take`.
+pub fn each_path(
+    args: &cli::Explore,
+    workspace: &Workspace,
+    reporter: &Reporter,
+    take: Take,
+) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let mut projects = project::open_all(workspace, reporter)?;
     let survey = selftest_host::load::survey(workspace)?;
@@ -60,7 +72,15 @@ pub fn run(args: &cli::Explore, workspace: &Workspace, reporter: &Reporter) -> R
         let project = project.with_mounts()?;
         for found in &project.crates {
             let cargo = project.cargo;
-            let own = explore_crate(args, cargo, found, &probe_context, &survey, &is_chosen)?;
+            let own = explore_crate(
+                args,
+                cargo,
+                found,
+                &probe_context,
+                &survey,
+                &is_chosen,
+                take,
+            )?;
             status = status.or_worse(own);
         }
     }
@@ -74,6 +94,7 @@ fn explore_crate(
     probe_context: &ProbeContext,
     survey: &Survey,
     is_chosen: &dyn Fn(&Function) -> bool,
+    take: Take,
 ) -> Result<Status> {
     let (subject, reporter) = (&found.subject, cargo.reporter);
     let world = World::new(subject);
@@ -134,6 +155,7 @@ fn explore_crate(
                 beyond::panics(&printer, scorer, &instance, &paths, &reports, budget, seed)?;
             reports.extend(panics);
         }
+        reports.iter().for_each(|report| take(subject, report));
         let omitted = paths.iter().map(|path| path.omitted).sum();
         reporter.print(&text::paths(&reports, omitted));
         let traced = paths

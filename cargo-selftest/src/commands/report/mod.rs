@@ -13,6 +13,8 @@ use selftest_cases::operation::offers;
 use selftest_cases::suite::Model;
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
+use selftest_workflow::archive;
+use selftest_workflow::causes::Causes;
 use selftest_workflow::project::{self, Project, Prover};
 use selftest_workflow::recorder::Recorder;
 use selftest_workflow::survivors::Survivors;
@@ -24,12 +26,11 @@ use crate::page::data::{Data, Finding, Package, Plot, State, Version};
 /// So many tests are run side by side, before what they showed is counted and dropped.
 const AT_ONCE: usize = 256;
 
-/// How much is gathered.
-#[derive(Clone, Copy)]
-pub struct Wanted {
-    pub models: bool,
-    /// Whether to add the operations and the offered functions, which the workbench's editor needs.
-    pub operations: bool,
+/// What the data is for. The workbench's editor also needs the operations and the offered functions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Report,
+    Workbench,
 }
 
 pub fn run(args: &Report, workspace: &Workspace, reporter: &Reporter) -> Result<Status> {
@@ -40,11 +41,7 @@ pub fn run(args: &Report, workspace: &Workspace, reporter: &Reporter) -> Result<
     if path.is_dir() {
         return Err(Error::is_a_directory(&path, &path.join("report.html")));
     }
-    let wanted = Wanted {
-        models: true,
-        operations: false,
-    };
-    let data = gather(workspace, reporter, wanted)?;
+    let data = gather(workspace, reporter, Use::Report)?;
     files::write(&path, &page::html(Some(&data), &secret()?))?;
     let tests = || data.packages.iter().flat_map(|package| &package.tests);
     let failing = tests()
@@ -75,7 +72,7 @@ pub fn secret() -> Result<String> {
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
-pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Result<Data> {
+pub fn gather(workspace: &Workspace, reporter: &Reporter, usage: Use) -> Result<Data> {
     let _lock = project::lock(workspace, reporter)?;
     let projects = project::open_annotated(workspace, reporter)?;
     if projects.is_empty() {
@@ -83,11 +80,10 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
     }
     let survey = selftest_host::load::survey(workspace)?;
     let probe_context = project::probe_context(workspace, reporter, &survey)?;
-    let recordings =
-        match wanted.models && projects.iter().any(|project| project.service_count() > 0) {
-            true => Recorder::new(workspace, &survey, String::new())?.available(&projects)?,
-            false => Vec::new(),
-        };
+    let recordings = match projects.iter().any(|project| project.service_count() > 0) {
+        true => Recorder::new(workspace, &survey, String::new())?.available(&projects)?,
+        false => Vec::new(),
+    };
     let package = |project: &Project| {
         let spec = project.load_spec()?;
         let results = project.load_results()?;
@@ -99,7 +95,7 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             .iter()
             .max_by_key(|run| (run.totals().date, run.version == version))
             .copied();
-        let tests = rows::of_tests(&mut prover, &audit, &spec, latest, wanted.operations)?;
+        let tests = rows::of_tests(&mut prover, &audit, &spec, latest, usage == Use::Workbench)?;
         let has_failure = tests.iter().any(|test| test.state == State::Fails);
         Ok(Package {
             name: project.name().to_owned(),
@@ -115,14 +111,13 @@ pub fn gather(workspace: &Workspace, reporter: &Reporter, wanted: Wanted) -> Res
             },
             plots: plots(project),
             history: history(&results, &main),
-            services: wanted
-                .models
-                .then(|| services::modelled(&mut prover, &audit, &survey, &recordings))
-                .transpose()?,
-            offers: match wanted.operations {
-                true => project.subjects().flat_map(offers).collect(),
-                false => Vec::new(),
+            services: services::modelled(&mut prover, &audit, &survey, &recordings)?,
+            offers: match usage {
+                Use::Workbench => project.subjects().flat_map(offers).collect(),
+                Use::Report => Vec::new(),
             },
+            groups: rows::of_groups(&Causes::find(&mut prover, &audit)?, &audit),
+            stamp: archive::stamp(project.cargo),
             tests,
             spec,
         })
@@ -183,7 +178,12 @@ fn history(Results { runs, .. }: &Results, main: &str) -> Vec<Version> {
         Version {
             totals: run.totals(),
             changes: own(at.checked_sub(1))
-                .map(|older| run.changes_since(older))
+                .map(|older| {
+                    run.changes_since(older)
+                        .into_iter()
+                        .map(rows::of_change)
+                        .collect()
+                })
                 .unwrap_or_default(),
             failures: run
                 .operations

@@ -1,17 +1,51 @@
-//! Each test as the page lists it.
+//! Each test, group and change as the page lists it.
 
 use selftest_base::exit::Result;
 use selftest_base::ty::last_segment;
 use selftest_cases::check::health::Health;
-use selftest_cases::decision::is_waiting;
-use selftest_cases::history::results::{PASS, Run};
+use selftest_cases::check::reading::Check;
+use selftest_cases::decision::{is_waiting, main_check};
+use selftest_cases::history::results::{Change, PASS, Run};
 use selftest_cases::suite;
 use selftest_cases::suite::spec::Spec;
-use selftest_workflow::decide::seen;
+use selftest_events::compared::changed_lines;
+use selftest_events::diff;
+use selftest_workflow::causes::{Causes, Group};
+use selftest_workflow::decide::{is_for_all, seen};
 use selftest_workflow::project::{Audit, Prover};
 use selftest_workflow::written_cases::{self, IN_RUST};
 
-use crate::page::data::{Described, State, TestRow};
+use crate::page::data::{ChangeRow, CheckRow, Described, GroupRow, State, TestRow};
+
+fn of_check(check: Check) -> CheckRow {
+    let actual = check.actual.as_ref().filter(|_| check.differs);
+    CheckRow {
+        diff: actual.map_or(Vec::new(), |actual| diff::lines(&check.expected, actual)),
+        check,
+    }
+}
+
+pub fn of_change(change: Change) -> ChangeRow {
+    ChangeRow {
+        diffs: change
+            .results
+            .iter()
+            .map(|it| diff::lines(&it.before, &it.after))
+            .collect(),
+        change,
+    }
+}
+
+pub fn of_groups(causes: &Causes, audit: &Audit) -> Vec<GroupRow> {
+    let row = |Group { heading, tests, .. }| GroupRow {
+        title: heading.title(),
+        lines: changed_lines(&heading.edits()),
+        tests: tests.iter().map(|at| audit.tests[*at].id.clone()).collect(),
+        name: heading.name,
+        with: heading.with,
+    };
+    causes.groups(audit).into_iter().map(row).collect()
+}
 
 /// A test with a descriptor is run now. One that is written in Rust has the verdict of the `latest` run.
 pub fn of_tests(
@@ -59,7 +93,9 @@ pub fn of_tests(
                 implementation: test.filing.implementation.clone(),
                 statements: suite::shown_calls(&test.case),
                 seen: seen(test, &checks),
-                checks,
+                is_firm: !is_for_all(test, health),
+                main_check: main_check(&test.case, &checks).map(|check| check.name.clone()),
+                checks: checks.into_iter().map(of_check).collect(),
                 operation: with_operations.then(|| editor.view(test)),
             }),
         });

@@ -1,5 +1,6 @@
 //! `cargo selftest review`: the decisions that `generate` leaves to a person.
 
+mod groups;
 mod references;
 mod renames;
 mod walk;
@@ -13,6 +14,7 @@ use selftest_cases::decision::Decision;
 use selftest_cases::suite::{Standing, Suite, Test, is_same_name};
 use selftest_events::Reporter;
 use selftest_host::workspace::Workspace;
+use selftest_workflow::causes::{self, Causes};
 use selftest_workflow::decide::{self, Bulk, Order};
 use selftest_workflow::project::{self, Audit, Project, Prover};
 use selftest_workflow::standing::{self, demand};
@@ -25,7 +27,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && !reporter.is_json();
     let is_bare = !args.decides() && !args.list && args.standing.require.is_none();
     if !(args.interactive || (is_at_a_terminal && is_bare)) {
-        return settle(args, args.orders(), workspace, reporter);
+        return settle(args, args.orders(), Rest::Shown, workspace, reporter);
     }
     let (accept, orders) = walk::ask(workspace, reporter)?;
     let args_after = Review {
@@ -33,7 +35,7 @@ pub fn run(args: &Review, workspace: &Workspace, reporter: &Reporter) -> Result<
         standing: args.standing,
         ..Review::default()
     };
-    settle(&args_after, orders, workspace, reporter)
+    settle(&args_after, orders, Rest::Shown, workspace, reporter)
 }
 
 impl Review {
@@ -115,52 +117,102 @@ fn open<'a>(
     Ok((projects, suites, references))
 }
 
-/// Carries out the flags and the orders on the suite as it is now, and shows what is left.
+/// Whether the tests that no decision is about are reported, and count for the status.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rest {
+    Shown,
+    Ignored,
+}
+
+/// Carries out the flags and the orders on the suite as it is now.
 pub fn settle(
     args: &Review,
     orders: Vec<Order>,
+    rest: Rest,
     workspace: &Workspace,
     reporter: &Reporter,
 ) -> Result<Status> {
     let _lock = project::lock(workspace, reporter)?;
     let (projects, mut suites, references) = open(workspace, reporter)?;
+    let is_for_group = |order: &Order| {
+        let mut tests = suites.iter().flat_map(|suite| &suite.tests);
+        causes::is_group_name(&order.name) && !tests.any(|test| test.is_named(&order.name))
+    };
+    let (for_groups, mut orders): (Vec<_>, Vec<_>) = orders.into_iter().partition(is_for_group);
     check_orders(args, &orders, &suites, &references)?;
     renames::follow(&args.rename, &projects, &mut suites, reporter)?;
-    let mut status = if references.decide(args)? {
+    let has_tests = suites.iter().any(|suite| !suite.tests.is_empty());
+    let probe_context = has_tests.then(|| projects[0].probe_context()).transpose()?;
+    let mut audited = Vec::new();
+    for ((project, suite), probe_context) in projects
+        .iter()
+        .zip(suites)
+        .zip(probe_context.iter().cycle())
+    {
+        let mut prover = Prover::new(project, probe_context, 0);
+        let mut audit = prover.audit(suite)?;
+        if let Some(names) = &args.drop {
+            drop_cases(project, &mut audit, names)?;
+        }
+        let causes = Causes::find(&mut prover, &audit)?;
+        audited.push((causes.groups(&audit), audit, causes, prover));
+    }
+    let groups = Vec::from_iter(
+        audited
+            .iter()
+            .map(|(groups, audit, ..)| (&groups[..], audit)),
+    );
+    orders.extend(groups::for_each_test(&for_groups, &groups)?);
+    let mut status = if references.decide(args)? || rest == Rest::Ignored {
         Status::Success
     } else {
         Status::Failed
     };
     let mut waiting = 0;
-    if suites.iter().any(|suite| !suite.tests.is_empty()) {
-        let probe_context = projects[0].probe_context()?;
-        for (project, suite) in projects.iter().zip(suites) {
-            let mut prover = Prover::new(project, &probe_context, 0);
-            let mut audit = prover.audit(suite)?;
-            if let Some(names) = &args.drop {
-                drop_cases(project, &mut audit, names)?;
-            }
-            let bulk = Bulk {
-                accept_all: args.accept_all,
-                accept_pending: args.accept_pending,
-            };
-            let decided = decide::carry_out(&mut prover, &mut audit, bulk, &orders)?;
-            if args.decides() || !orders.is_empty() {
-                project.apply(project.updates(&audit)?)?;
-            }
+    for (groups, mut audit, mut causes, mut prover) in audited {
+        let bulk = Bulk {
+            accept_all: args.accept_all,
+            accept_pending: args.accept_pending,
+        };
+        let (project, taken) = (
+            prover.project,
+            groups.iter().filter(|it| !it.open_tests(&audit).is_empty()),
+        );
+        let taken = Vec::from_iter(taken.map(|it| it.heading.title()));
+        let decided = decide::carry_out(&mut prover, &mut audit, bulk, &orders)?;
+        if args.decides() || !orders.is_empty() {
+            project.apply(project.updates(&audit)?)?;
+            causes.settle(project, &groups, &audit)?;
+        }
+        if args.accept_all && taken.len() > 1 {
+            reporter.warn(
+                format!(
+                    "`--accept-all` took {} different changes:\n  {}",
+                    taken.len(),
+                    taken.join("\n  ")
+                ),
+                format!(
+                    "if you did not mean them all, restore `{}` from git",
+                    project.shown(&project.suite_dir())
+                ),
+            );
+        }
+        if decided.is_refused {
+            status = Status::Usage;
+        }
+        if rest == Rest::Shown {
             let is_confirmed = demand(&audit.tests, args.standing.require, reporter);
             waiting += list_waiting(&audit, args, reporter);
             // A test that the reviewer has just made fail is not reported back to them.
             audit.take(|test, _| decided.ruled_out.contains(&test.id));
-            audit.report(reporter);
-            status = match decided.is_refused {
-                true => Status::Usage,
-                false if status == Status::Success && !(audit.is_clean() && is_confirmed) => {
-                    Status::Failed
-                }
-                false => status,
-            };
+            causes.report(&audit, reporter);
+            if status == Status::Success && !(audit.is_clean() && is_confirmed) {
+                status = Status::Failed;
+            }
         }
+    }
+    if rest == Rest::Ignored {
+        return Ok(status);
     }
     reporter.count("pending", waiting);
     match waiting {

@@ -1,9 +1,11 @@
 // The first page: what is wrong, then what nobody has looked at, then what has no test.
 
-import { badge, code, grouped, h, link, paged, plural, prose, remark, section } from "./dom.js";
+import { acceptAll } from "./decisions.js";
+import { badge, code, grouped, h, link, plural, prose, remark, section } from "./dom.js";
 import { linesRun } from "./source.js";
 import { current } from "./state.js";
-import { testRow } from "./tests.js";
+import { testRow } from "./test.js";
+import { difference, paged } from "./widgets.js";
 
 /** @type {(kind: string, figure: string | number, text: string, ...route: string[]) => HTMLElement} */
 const tile = (kind, figure, text, ...route) =>
@@ -20,11 +22,46 @@ export function problems(own) {
   return { failing, findings, rivals, count: failing.length + findings.length + rivals.length };
 }
 
+/** @type {(group: Group, failing: Map<string, TestRow>) => HTMLElement} */
+function cause(group, failing) {
+  const tests = group.tests.flatMap((id) => failing.get(id) ?? []);
+  const lines = group.lines.map(([sign, text]) => ({ sign, parts: [text] }));
+  return h(
+    "div",
+    { class: "cause", "data-key": group.name },
+    h(
+      "div",
+      { class: "bar" },
+      h("h3", { class: "wide" }, group.title),
+      group.with.length === 0 && acceptAll(tests, "all "),
+    ),
+    group.with.length > 0 &&
+      remark(
+        `These results show the change at ${group.with.join(" and ")} too, so accept that first, or take it back.`,
+      ),
+    lines.length > 0 && difference(lines, ["was", "is"]),
+    paged(`cause ${group.name}`, tests, (test) => testRow(test, test === tests[0]), 3),
+  );
+}
+
+/** The changed tests by their causes, and then the others. @type {(own: Package, failing: TestRow[]) => Child} */
+function failures(own, failing) {
+  const [byId, placed] = [
+    new Map(failing.map((test) => [test.id, test])),
+    new Set(own.groups.flatMap((it) => it.tests)),
+  ];
+  const others = failing.filter((test) => !placed.has(test.id));
+  return [
+    own.groups.length > 0 && paged("causes", own.groups, (group) => cause(group, byId), 10),
+    others.length > 0 && paged("failing", others, (test) => testRow(test, test === others[0]), 10),
+  ];
+}
+
 export function attentionPage() {
   const own = current();
   const { failing, findings, rivals, count } = problems(own);
   const waiting = own.tests.filter((test) => test.state !== "fails" && test.described?.is_waiting);
-  const untested = (own.services ?? []).filter((service) => service.tests === 0);
+  const untested = own.services.filter((service) => service.tests === 0);
   const holding = own.tests.filter((test) => test.state === "holds");
   const [run, lines] = linesRun(own.sources.flatMap((source) => Object.values(source.counts)));
   const accepted = own.findings.length - findings.length;
@@ -39,15 +76,11 @@ export function attentionPage() {
     ),
     own.tests.length === 0 && remark(prose("There is no test yet. `cargo selftest generate` writes some.")),
     own.tests.length > 0 && count + waiting.length + untested.length === 0 && section("Nothing needs attention"),
-    failing.length > 0 &&
-      section(
-        "Failing or stale",
-        paged(failing, (test) => testRow(test, test === failing[0]), 10),
-      ),
+    failing.length > 0 && section("Failing or stale", failures(own, failing)),
     own.suspects.length > 0 &&
       section(
         "Suspects of the last run",
-        paged(own.suspects, (suspect) =>
+        paged("suspects", own.suspects, (suspect) =>
           entry(
             badge("fails", suspect.probability > 0.99 ? ">99%" : `${Math.round(100 * suspect.probability)}%`),
             h(
@@ -64,7 +97,7 @@ export function attentionPage() {
     rivals.length > 0 &&
       section(
         "Other implementations that failed when last compared",
-        paged(rivals, (version) =>
+        paged("rivals", rivals, (version) =>
           entry(
             badge("fails", version.implementation),
             h("div", {}, version.failures.slice(0, 12).join(", "), " ", link("History", "history")),
@@ -75,6 +108,7 @@ export function attentionPage() {
       section(
         "Findings",
         paged(
+          "findings",
           findings,
           (finding) =>
             entry(
@@ -88,12 +122,13 @@ export function attentionPage() {
     waiting.length > 0 &&
       section(
         "Nobody has looked at these results",
-        paged(waiting, (test) => testRow(test), 10),
+        paged("waiting", waiting, (test) => testRow(test), 10),
       ),
     untested.length > 0 &&
       section(
         "No test calls these services",
         paged(
+          "untested",
           [...grouped(untested, (service) => service.component)],
           ([component, services]) =>
             entry(

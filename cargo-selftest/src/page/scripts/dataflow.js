@@ -1,164 +1,148 @@
 // An operation as a graph. Data flows from top to bottom: constants above a call, its expected result below.
 
 import { button, code, grouped, h, input, remark, svg } from "./dom.js";
-import { checkOf, inherited, labelOf, portsOf, removeCall, setCheck, sourcesOf, wire } from "./draft.js";
+import { constant, emptyAs, removeButton, validity } from "./form.js";
 import { layers } from "./graph.js";
+import { checkOf, inherited, labelOf, portsOf, setCheck, sourcesOf, wire } from "./operation.js";
+import { tell } from "./state.js";
 
-/** @type {(from: {x: number, y: number}, to: {x: number, y: number}) => string} */
-const curve = (from, to) => `M${from.x} ${from.y}C${from.x} ${from.y + 44} ${to.x} ${to.y - 44} ${to.x} ${to.y}`;
+/** The result that is to be wired next, and whether the pointer is still down on it. @type {{result: Outcome, isDragged: boolean} | null} */
+let held = null;
 
-/** @type {(draft: Operation, redraw: () => void) => Child} */
-export function dataflow(draft, redraw) {
-  const [wires, loose] = [svg("g"), svg("path", { class: "loose" })];
-  const hint = h(
-    "p",
-    { class: "muted", role: "status" },
-    "Drag from a result to an input, or press one and then the other. Press a wired input to free it. Calls run in the order of their numbers.",
+/** The wires go by where the ports have come to be, so they are drawn last. @type {(pointer?: PointerEvent) => void} */
+export function drawWires(pointer) {
+  const wires = document.querySelector(".wires");
+  if (!wires) return;
+  const origin = wires.getBoundingClientRect();
+  const centre = (/** @type {DOMRect} */ { x, y, width, height }) => [
+    x + width / 2 - origin.x,
+    y + height / 2 - origin.y,
+  ];
+  /** @type {(from: Element | null | undefined, to: DOMRect, kind?: string) => SVGElement[]} */
+  const curve = (from, to, kind) => {
+    if (!from) return [];
+    const [[x1, y1], [x2, y2]] = [from.getBoundingClientRect(), to].map(centre);
+    return [svg("path", { class: kind, d: `M${x1} ${y1}C${x1} ${y1 + 44} ${x2} ${y2 - 44} ${x2} ${y2}` })];
+  };
+  const outlets = new Map(
+    [...document.querySelectorAll("[data-result]")].map((own) => [own.getAttribute("data-result"), own]),
   );
-  /** @type {Map<string, HTMLElement>} */
-  const outputs = new Map();
-  /** @type {[HTMLElement, HTMLElement][]} */
-  const pairs = [];
-  /** @type {Map<Element, () => void>} */
-  const inputs = new Map();
-  /** @type {{result: Outcome, port: HTMLElement} | null} */
-  let held = null;
+  const inlets = [...document.querySelectorAll("[data-source]")];
+  wires.replaceChildren(
+    ...inlets.flatMap((own) => curve(outlets.get(own.getAttribute("data-source")), own.getBoundingClientRect())),
+    ...(pointer ? curve(document.querySelector(".held"), new DOMRect(pointer.clientX, pointer.clientY), "loose") : []),
+  );
+}
+addEventListener("pointermove", (event) => held && drawWires(event));
+addEventListener("resize", () => drawWires());
 
-  const centre = (/** @type {Element} */ port) => {
-    const [own, around] = [port.getBoundingClientRect(), board.getBoundingClientRect()];
-    return { x: own.x + own.width / 2 - around.x, y: own.y + own.height / 2 - around.y };
+/** @param {Outcome} result */
+function outputPort(result) {
+  const hold = (/** @type {boolean} */ isDragged) => () => {
+    held = { result, isDragged };
   };
-  const output = (/** @type {Outcome} */ result) => {
-    const hold = () => {
-      held?.port.classList.remove("held");
-      held = { result, port };
-      port.classList.add("held");
-    };
-    const port = button("", hold, { class: "port", "aria-label": `Result ${result.name ?? ""}`, pointerdown: hold });
-    if (result.name) outputs.set(result.name, port);
-    return port;
+  return button("", hold(false), {
+    class: held?.result === result ? "port held" : "port",
+    "aria-label": `Result ${result.name ?? ""}`,
+    "data-result": result.name,
+    pointerdown: hold(true),
+  });
+}
+
+/** Ends a drag at the input under the pointer. A press anywhere else lets go of the result. @param {PointerEvent} event */
+function release(event) {
+  const under = document.elementFromPoint(event.clientX, event.clientY);
+  if (!(under instanceof HTMLElement && under.matches(".port"))) held = null;
+  else if (held?.isDragged && under.matches(".inlet .port")) under.click();
+}
+
+/** @type {(draft: Draft, call: Call, port: import("./operation.js").Port) => HTMLElement} */
+function inlet(draft, call, port) {
+  const [{ operation }, { arg }] = [draft, port];
+  const label = `${port.name} of ${labelOf(operation, call)}`;
+  const press = () => {
+    if (!held) port.wire(null);
+    else if (!wire(operation, held.result, call, port))
+      tell("That result comes from this call, so the wire would go in a circle.", "error");
+    held = null;
+    delete draft.mistake;
   };
-  /** @type {(call: Call, port: import("./draft.js").Port) => HTMLElement} */
-  const inlet = (call, port) => {
-    const press = () => {
-      if (!held) port.wire(null);
-      if (!held || wire(draft, held.result, call, port)) redraw();
-      else hint.textContent = "That result comes from this call, so the wire would go in a circle.";
-    };
-    const dot = button("", press, {
-      class: `port${port.source ? " wired" : ""}`,
-      "aria-label": `Input ${port.name} of ${labelOf(draft, call)}`,
-    });
-    const from = outputs.get(port.source ?? "");
-    if (from) pairs.push([from, dot]);
-    inputs.set(dot, press);
-    const { arg } = port;
-    const constant =
-      arg &&
+  const place = arg && `${operation.calls.indexOf(call)} argument ${(call.code?.args ?? call.args).indexOf(arg)}`;
+  return h(
+    "div",
+    { class: "inlet" },
+    arg &&
       !arg.source &&
-      !arg.code &&
-      input(
-        `${port.name} of ${labelOf(draft, call)}`,
-        arg.value.text,
-        (text) => {
-          arg.value.text = text;
-        },
-        { placeholder: port.type },
-      );
-    return h(
+      constant(label, arg, { placeholder: emptyAs(port.type) || port.type, ...validity(draft, place ?? "") }),
+    button("", press, {
+      class: port.source ? "port wired" : "port",
+      "aria-label": `Input ${label}`,
+      "data-source": port.source,
+    }),
+    h("span", { class: "muted" }, port.name),
+  );
+}
+
+/** @type {(draft: Draft, call: Call) => HTMLElement} */
+function flowNode(draft, call) {
+  const [{ operation }, { result }, check] = [draft, call, checkOf(call)];
+  const [at, label] = [operation.calls.indexOf(call), labelOf(operation, call)];
+  const expect = (/** @type {string} */ text) =>
+    setCheck(call, text ? (result.expected ? check : "equals") : "none", text);
+  const placeholder = result.expected ? '""' : check === "unknown" ? "to be computed" : "not checked";
+  const attributes = { placeholder, ...validity(draft, `${at} expected`) };
+  return h(
+    "div",
+    { class: "flow-node" },
+    h(
       "div",
-      { class: "inlet" },
-      constant,
-      arg?.code && code(arg.code.rust),
-      dot,
-      h("span", { class: "muted" }, port.name),
-    );
-  };
-  const node = (/** @type {Call} */ call) => {
-    const inlets = portsOf(draft, call).map((port) => inlet(call, port));
-    const expect = (/** @type {string} */ text) =>
-      setCheck(call, text ? (checkOf(call) === "panics" ? "panics" : "equals") : "none", text);
-    const placeholder = checkOf(call) === "unknown" ? "to be computed" : "not checked";
-    return h(
-      "div",
-      { class: "flow-node" },
-      h("div", { class: "inlets" }, inlets),
+      { class: "inlets" },
+      portsOf(operation, call).map((port) => inlet(draft, call, port)),
+    ),
+    h("div", { class: "call" }, h("span", { class: "muted" }, at + 1), code(label), removeButton(draft, call)),
+    result.type &&
       h(
         "div",
-        { class: "call" },
-        h("span", { class: "muted" }, draft.calls.indexOf(call) + 1),
-        code(labelOf(draft, call)),
-        button(
-          "×",
-          () => {
-            removeCall(draft, call);
-            redraw();
-          },
-          { class: "plain", "aria-label": `Remove ${labelOf(draft, call)}` },
-        ),
+        { class: "outlet" },
+        check === "rejected" && h("span", { class: "mistake" }, "must not be"),
+        input(`Expected result of ${label}`, result.expected?.value.text ?? "", expect, attributes),
+        h("span", { class: "muted" }, result.name ? `${result.name}: ${result.type}` : result.type),
+        outputPort(result),
       ),
-      call.result.type &&
-        h(
-          "div",
-          { class: "outlet" },
-          input(`Expected result of ${labelOf(draft, call)}`, call.result.expected?.value.text ?? "", expect, {
-            placeholder,
-          }),
-          h(
-            "span",
-            { class: "muted" },
-            call.result.name ? `${call.result.name}: ${call.result.type}` : call.result.type,
-          ),
-          output(call.result),
-        ),
-    );
-  };
+  );
+}
 
-  const before = inherited(draft).map((result) =>
+/** @type {(draft: Draft) => Child} */
+export function dataflow(draft) {
+  const { calls } = draft.operation;
+  if (calls.length === 0) return remark("Add the first call below.");
+  const given = inherited(draft.operation).map((result) =>
     h(
       "div",
       { class: "flow-node given" },
-      h("div", { class: "outlet" }, code(`${result.name}: ${result.type}`), output(result)),
+      h("div", { class: "outlet" }, code(`${result.name}: ${result.type}`), outputPort(result)),
     ),
   );
-  const nodes = draft.calls.map(node);
-  const links = draft.calls.flatMap((call, to) =>
+  const links = calls.flatMap((call, to) =>
     sourcesOf(call).map((name) => ({
-      from: String(draft.calls.findLastIndex((other, at) => at < to && other.result.name === name)),
+      from: String(calls.findLastIndex((other, at) => at < to && other.result.name === name)),
       to: String(to),
     })),
   );
-  const layer = layers(
-    nodes.map((_, at) => String(at)),
-    links,
-  );
-  const rows = [...grouped(nodes, (own) => String(layer.get(String(nodes.indexOf(own)))))].sort(
-    (one, other) => +one[0] - +other[0],
-  );
+  const layer = layers(Object.keys(calls), links);
+  const rows = [...grouped(calls, (call) => String(layer.get(String(calls.indexOf(call)))))]
+    .sort((one, other) => +one[0] - +other[0])
+    .map(([, own]) => own.map((call) => flowNode(draft, call)));
   const board = h(
     "div",
-    {
-      class: "board",
-      pointermove: (/** @type {PointerEvent} */ event) => {
-        const { x, y } = board.getBoundingClientRect();
-        loose.setAttribute("d", held ? curve(centre(held.port), { x: event.clientX - x, y: event.clientY - y }) : "");
-      },
-      pointerup: (/** @type {PointerEvent} */ event) => {
-        const under = document.elementFromPoint(event.clientX, event.clientY);
-        if (held && under && inputs.has(under)) inputs.get(under)?.();
-        else if (held && under !== held.port) {
-          held.port.classList.remove("held");
-          held = null;
-        }
-      },
-    },
-    svg("svg", { class: "wires" }, wires, loose),
-    [before, ...rows.map((row) => row[1])].filter((row) => row.length).map((row) => h("div", { class: "layer" }, row)),
+    { class: "board", pointerup: release },
+    svg("svg", { class: "wires" }),
+    [given, ...rows].filter((row) => row.length).map((row) => h("div", { class: "layer" }, row)),
   );
-  new ResizeObserver(() =>
-    wires.replaceChildren(...pairs.map(([from, to]) => svg("path", { d: curve(centre(from), centre(to)) }))),
-  ).observe(board);
-  return draft.calls.length
-    ? [h("div", { class: "scroll picture" }, board), hint]
-    : remark("Add the first call below.");
+  return [
+    h("div", { class: "scroll picture" }, board),
+    remark(
+      "Drag from a result to an input, or press one and then the other. Press a wired input to free it. Calls run in the order of their numbers.",
+    ),
+  ];
 }

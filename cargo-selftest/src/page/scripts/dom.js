@@ -2,6 +2,12 @@
 
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
+/** Draws the whole page from the state. Each listener is followed by it, and so only changes the state. */
+export const page = { draw: () => {} };
+
+/** The events that each element listens for. @type {WeakMap<Element, Record<string, unknown>>} */
+export const listeners = new WeakMap();
+
 /**
  * @template {Element} E
  * @param {E} element
@@ -10,8 +16,14 @@
  */
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value === true) element.setAttribute(name, "");
+    if (typeof value === "function") {
+      const listener = (/** @type {Event} */ event) => {
+        value(event);
+        page.draw();
+      };
+      listeners.set(element, { ...listeners.get(element), [`on${name}`]: listener });
+      Object.assign(element, listeners.get(element));
+    } else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, String(value));
   }
   for (const child of children) {
@@ -36,12 +48,6 @@ export function h(tag, attributes = {}, ...children) {
 /** @type {(tag: string, attributes?: Attributes, ...children: Child[]) => SVGElement} */
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-/** @type {(element: Element, ...children: Child[]) => void} */
-export const refill = (element, ...children) => {
-  element.replaceChildren();
-  filled(element, {}, children);
-};
 
 /** @type {(count: number, noun: string) => string} */
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -103,25 +109,6 @@ export const share = (done, all) =>
   h("span", { class: "share" }, h("progress", { value: done, max: all || 1 }), `${done} of ${all}`);
 
 /**
- * Only what is asked for is built, so a list of any length opens at once.
- * @template T
- * @param {T[]} items
- * @param {(item: T) => HTMLElement} build
- */
-export function paged(items, build, size = 50) {
-  const list = h("div", { class: "rows" });
-  const more = button("", () => grow(), { class: "more" });
-  const grow = () => {
-    list.append(...items.slice(list.childElementCount, list.childElementCount + size).map(build));
-    const left = items.length - list.childElementCount;
-    more.textContent = `Show ${Math.min(left, size)} more of ${left.toLocaleString("en")}`;
-    more.hidden = left === 0;
-  };
-  grow();
-  return h("div", {}, list, more);
-}
-
-/**
  * @template T
  * @param {T[]} items
  * @param {(item: T) => string} key
@@ -151,50 +138,21 @@ export const select = (label, value, options, set) =>
     options.map(([own, text]) => h("option", { value: own, selected: own === value }, text ?? own)),
   );
 
-/**
- * Shows one of `count` things at a time.
- * @param {number} count
- * @param {(at: number) => Child} build
- */
-export function stepper(count, build) {
-  const [view, place] = [h("div"), h("span", { class: "muted", role: "status" })];
-  let at = 0;
-  const move = (/** @type {number} */ by) => {
-    at = Math.max(0, Math.min(count - 1, at + by));
-    place.textContent = `Step ${at + 1} of ${count}`;
-    refill(view, build(at));
-  };
-  move(0);
-  return h(
-    "div",
-    { class: "stepper" },
-    h(
-      "div",
-      { class: "bar" },
-      button("Back", () => move(-1)),
-      button("Next", () => move(1)),
-      place,
-    ),
-    view,
+/** @type {(submit: () => unknown, ...children: Child[]) => HTMLElement} */
+export const form = (submit, ...children) =>
+  h(
+    "form",
+    {
+      class: "bar",
+      submit: (event) => {
+        event.preventDefault();
+        submit();
+      },
+    },
+    children,
   );
-}
 
-/** Two values, one under the other, with the words in which they differ marked. @type {(old: string, now: string, labels: string[]) => HTMLElement} */
-export function difference(old, now, labels) {
-  const [one, other] = [old, now].map((text) => text.split(/\b/));
-  let [start, end] = [0, 0];
-  const shorter = Math.min(one.length, other.length);
-  while (start < shorter && one[start] === other[start]) start++;
-  while (start + end < shorter && one.at(-1 - end) === other.at(-1 - end)) end++;
-  const side = (/** @type {string[]} */ words, /** @type {number} */ at) => [
-    h("span", { class: "muted" }, labels[at]),
-    h(
-      "code",
-      { class: at ? "actual" : "expected" },
-      words.slice(0, start).join(""),
-      h("mark", {}, words.slice(start, words.length - end).join("")),
-      words.slice(words.length - end).join(""),
-    ),
-  ];
-  return h("div", { class: "difference" }, [one, other].map(side));
-}
+/** A listener that stores what it is given. @type {<T, K extends keyof T>(object: T, key: K) => (value: T[K]) => void} */
+export const setter = (object, key) => (value) => {
+  object[key] = value;
+};

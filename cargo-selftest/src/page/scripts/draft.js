@@ -1,218 +1,81 @@
-// The operation that is being edited. The form and the dataflow graph are two views of it.
+// The operations that are being edited. Each lasts until it is saved or discarded.
 
-import { current } from "./state.js";
+import { authored } from "./operation.js";
+import { current, work } from "./state.js";
 
-/** By the id of its test, or "" for a new one. They last until they are saved or given up. @type {Map<string, Operation>} */
-export const drafts = new Map();
+/** @type {(one: unknown, other: unknown) => boolean} */
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
-/** @type {(id: string) => Operation | undefined} */
-export function draftOf(id) {
-  const own = current();
-  const stored = own.tests.find((test) => test.id === id)?.described?.operation;
-  const set = own.spec.interfaces[0]?.sets[0] ?? "written";
-  const blank = {
+/** @type {(draft: Draft | undefined) => boolean} */
+export const isEdited = (draft) => draft !== undefined && !isSame(draft.base, draft.operation);
+
+/** @returns {Operation} */
+function blank() {
+  const { interfaces, header } = current().spec;
+  const [set, specification] = [interfaces[0]?.sets[0] ?? "written", header?.version ?? null];
+  return {
     id: null,
     revision: null,
     name: "",
     set,
     group: null,
     pre: [],
-    specification: own.spec.header?.version ?? null,
+    specification,
+    rejected: null,
     generated: null,
     calls: [],
   };
-  const draft = drafts.get(id) ?? (id ? stored && structuredClone(stored) : blank);
-  if (draft) drafts.set(id, draft);
-  return draft ?? undefined;
 }
 
-/** The operations that another can follow. */
-export const authored = () =>
-  current().tests.flatMap((test) =>
-    test.described?.operation && !test.described.operation.generated ? [test.described.operation] : [],
-  );
-
-/** The results that the predecessors leave. @type {(draft: Operation, path?: string[]) => Outcome[]} */
-export const inherited = (draft, path = []) =>
-  authored()
-    .filter((other) => draft.pre.includes(other.name) && !path.includes(other.name))
-    .flatMap((other) => [...inherited(other, [...path, other.name]), ...other.calls.map((call) => call.result)])
-    .filter((result) => result.name && !result.standing);
-
-/** Until a method has a target, its name does not tell whose it is. @type {WeakMap<Call, Offer>} */
-const offered = new WeakMap();
-
-/** A type without its borrow and its parameters. @type {(type: string | null | undefined) => string} */
-const bare = (type) => (type ?? "").replace(/^&(mut )?/, "").replace(/<.*/, "");
-
-/** @type {(draft: Operation, call: Call) => Offer | undefined} */
-export function offerFor(draft, call) {
-  const alike = current().offers.filter(
-    ({ call: own }) => own.kind === call.kind && own.name === call.name && own.function === call.function,
-  );
-  const target = [...inherited(draft), ...draft.calls.map((other) => other.result)].findLast(
-    (result) => result.name === call.target,
-  );
-  return alike.find((offer) => bare(offer.receiver) === bare(target?.type)) ?? offered.get(call) ?? alike[0];
+/** With the changes of both sides, or `undefined` if they have changed the same part. @type {(base: any, mine: any, theirs: any) => any} */
+function merged(base, mine, theirs) {
+  if (isSame(base, mine) || isSame(mine, theirs)) return structuredClone(theirs);
+  if (isSame(base, theirs)) return mine;
+  const isAlike = (/** @type {any} */ own) => own instanceof Object && own.length === base.length;
+  if (![base, mine, theirs].every(isAlike)) return undefined;
+  const parts = Object.keys(mine).map((key) => [
+    key,
+    key in base ? merged(base[key], mine[key], theirs[key]) : mine[key],
+  ]);
+  if (parts.some(([, part]) => part === undefined)) return undefined;
+  return Array.isArray(mine) ? parts.map(([, part]) => part) : Object.fromEntries(parts);
 }
 
-/** @type {(draft: Operation, call: Call) => string} */
-export const labelOf = (draft, call) => call.code?.rust ?? offerFor(draft, call)?.label ?? call.name;
+/** @type {(id: string) => Operation | null | undefined} */
+export const storedOf = (id) => (id ? current().tests.find((test) => test.id === id)?.described?.operation : blank());
 
-/**
- * An input of a call: its target, or one of its arguments.
- * @typedef {{name: string, type: string, source: string | null, arg?: Arg, wire: (source: string | null) => void}} Port
- */
-
-/** @type {(draft: Operation, call: Call) => Port[]} */
-export function portsOf(draft, call) {
-  const offer = offerFor(draft, call);
-  const ports = (call.code?.args ?? call.args).map((arg, at) => ({
-    name: call.code ? `$${at}` : (offer?.params[at]?.[0] ?? `argument ${at + 1}`),
-    type: arg.type ?? offer?.params[at]?.[1] ?? "",
-    source: arg.source,
-    arg,
-    wire: (/** @type {string | null} */ source) =>
-      Object.assign(arg, { source, code: null, value: { text: "", quoted: false } }),
-  }));
-  const target = {
-    name: "self",
-    type: offer?.receiver ?? "",
-    source: call.target,
-    wire: (/** @type {string | null} */ source) => {
-      call.target = source;
-    },
-  };
-  return call.kind === "MethodCall" ? [target, ...ports] : ports;
+/** It takes on what has happened to the stored test meanwhile, if that clashes with no edit. @type {(id: string) => Draft | undefined} */
+export function draftOf(id) {
+  const [{ drafts }, base] = [work(), storedOf(id)];
+  const old = Object.hasOwn(drafts, id) ? drafts[id] : undefined;
+  if (!base) return isEdited(old) ? old : undefined;
+  if (old && isSame(old.base, base)) return old;
+  const operation = old ? merged(old.base, old.operation, base) : structuredClone(base);
+  if (operation) drafts[id] = { base, operation };
+  return drafts[id];
 }
 
-/** @type {(call: Call) => Arg[]} */
-function argsOf(call) {
-  /** @type {(args: Arg[]) => Arg[]} */
-  const deep = (args) => args.flatMap((arg) => [arg, ...deep(arg.code?.args ?? [])]);
-  return deep(call.code?.args ?? call.args);
-}
-
-/** The names of the results that it uses. @type {(call: Call) => string[]} */
-export const sourcesOf = (call) =>
-  [call.target, ...argsOf(call).map((arg) => arg.source)].filter((name) => name !== null);
-
-/** @type {(draft: Operation, base: string) => string} */
-function freeName(draft, base) {
-  const taken = new Set([...inherited(draft), ...draft.calls.map((call) => call.result)].map((result) => result.name));
-  const word =
-    base
-      .replace(/^.*::|<.*/g, "")
-      .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
-      .toLowerCase()
-      .replace(/\W/g, "") || "result";
-  let name = word;
-  for (let number = 2; taken.has(name); number++) name = `${word}${number}`;
-  return name;
-}
-
-/** With `isWired`, each input that an earlier result fits starts with the latest such. @type {(draft: Operation, offer: Offer, isWired: boolean) => Call} */
-export function addCall(draft, offer, isWired) {
-  const results = [...inherited(draft), ...draft.calls.map((call) => call.result)].filter(
-    (result) => isWired && result.name && !result.standing,
-  );
-  const fitting = (/** @type {string | null} */ type) =>
-    results.findLast((result) => bare(result.type) === bare(type))?.name ?? null;
-  const call = structuredClone(offer.call);
-  call.target = offer.receiver && fitting(offer.receiver);
-  call.args = offer.params.map(([, type]) => ({
-    source: fitting(type),
-    code: null,
-    value: { text: "", quoted: false },
-    type: null,
-  }));
-  if (offer.result !== "()") Object.assign(call.result, { name: freeName(draft, call.name), type: offer.result });
-  draft.calls.push(call);
-  offered.set(call, offer);
-  return call;
-}
-
-/** Opens the editor on a new operation of this one call. @type {(offer: Offer, inputs: Record<string, string>) => void} */
-export function draftCall(offer, inputs) {
-  const draft = draftOf("");
-  if (!draft) return;
-  const call = addCall(draft, offer, false);
-  call.args.forEach((arg, at) => {
-    arg.value.text = inputs[offer.params[at][0]];
-  });
-  setCheck(call, "unknown");
-  draft.name ||= `${call.name.split("::").pop()} of ${Object.values(inputs).join(" and ")}`;
+/** Opens the editor on a new operation with these calls. @type {(solved: Operation) => void} */
+export function startDraft(solved) {
+  const { drafts } = work();
+  if (isEdited(drafts[""]) && !confirm("Discard the new operation that you have not saved?")) return;
+  const [base, taken] = [blank(), new Set(authored().map((other) => other.name))];
+  const operation = { ...structuredClone(solved), set: base.set, specification: base.specification };
+  for (let number = 2; taken.has(operation.name); number++) operation.name = `${solved.name} ${number}`;
+  drafts[""] = { base, operation };
   location.assign("#editor");
 }
 
-/** Those that use the result follow it. @type {(draft: Operation, call: Call, name: string | null) => void} */
-export function renameResult(draft, call, name) {
-  const old = call.result.name;
-  for (const later of old ? draft.calls.slice(draft.calls.indexOf(call) + 1) : []) {
-    if (later.target === old) later.target = name;
-    for (const arg of argsOf(later)) if (arg.source === old) arg.source = name;
+/** As the server takes it, without what only the page needs. @type {(operation: Operation) => Operation} */
+export function finished(operation) {
+  /** @type {Operation} */
+  const own = JSON.parse(JSON.stringify(operation, (key, value) => (key === "offer" ? undefined : value)));
+  const [name, set, group, specification] = [own.name, own.set, own.group, own.specification].map((text) =>
+    text?.trim(),
+  );
+  for (const { expected } of own.calls.map((call) => call.result)) {
+    if (typeof expected?.tolerance === "string")
+      expected.tolerance = expected.tolerance.trim() ? Number(expected.tolerance) : null;
   }
-  call.result.name = name;
-}
-
-/** @type {(draft: Operation, call: Call) => void} */
-export function removeCall(draft, call) {
-  renameResult(draft, call, null);
-  draft.calls.splice(draft.calls.indexOf(call), 1);
-}
-
-/**
- * Calls run in their order, so one that is wired to a later result moves behind it, with those that need it.
- * Returns false if that would go in a circle.
- * @type {(draft: Operation, from: Outcome, call: Call, port: Port) => boolean}
- */
-export function wire(draft, from, call, port) {
-  const [start, end] = [draft.calls.indexOf(call), draft.calls.findIndex((other) => other.result === from)];
-  const moved = [call];
-  for (const later of draft.calls.slice(start + 1, end + 1)) {
-    if (moved.some((own) => own.result.name && sourcesOf(later).includes(own.result.name))) moved.push(later);
-  }
-  if (moved.some((own) => own.result === from)) return false;
-  from.name ??= freeName(draft, "result");
-  port.wire(from.name);
-  if (end > start)
-    draft.calls.splice(
-      start,
-      end + 1 - start,
-      ...draft.calls.slice(start, end + 1).filter((own) => !moved.includes(own)),
-      ...moved,
-    );
-  return true;
-}
-
-/** @type {(call: Call) => string} */
-export const checkOf = ({ result }) =>
-  result.expected ? (result.expected.way === "panics" ? "panics" : "equals") : (result.standing ?? "none");
-
-/** @type {(call: Call, check: string, text?: string) => void} */
-export function setCheck({ result }, check, text = result.expected?.value.text ?? "") {
-  const isStated = check === "equals" || check === "panics";
-  const old = result.expected;
-  const way = check === "panics" ? "panics" : old?.way && !["panics", "equals"].includes(old.way) ? old.way : null;
-  result.standing = isStated ? "specified" : check === "unknown" ? "unknown" : null;
-  result.expected = isStated
-    ? {
-        way,
-        value: { text, quoted: old?.value.quoted ?? false },
-        tolerance: old?.tolerance ?? null,
-        rejected: false,
-        literal: null,
-      }
-    : null;
-}
-
-/** @type {(call: Call, offer: Offer | undefined, unwrap: boolean) => void} */
-export function setUnwrap({ result }, offer, unwrap) {
-  result.unwrap = unwrap;
-  const whole = offer?.result ?? result.type ?? "";
-  let [end, depth] = [whole.indexOf("<") + 1, 0];
-  const start = end;
-  for (; end < whole.length && (depth > 0 || !",>".includes(whole[end])); end++)
-    depth += Number("<([".includes(whole[end])) - Number(">)]".includes(whole[end]));
-  result.type = unwrap ? whole.slice(start, end) : whole;
+  return { ...own, name: name ?? "", set: set ?? "", group: group || null, specification: specification || null };
 }

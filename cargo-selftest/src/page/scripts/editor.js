@@ -1,287 +1,97 @@
 // Builds or edits an operation, in a form or as a dataflow graph.
 
 import { dataflow } from "./dataflow.js";
-import { badge, button, code, grouped, h, input, refill, remark, select } from "./dom.js";
-import {
-  addCall,
-  authored,
-  checkOf,
-  draftOf,
-  drafts,
-  inherited,
-  labelOf,
-  offerFor,
-  portsOf,
-  removeCall,
-  renameResult,
-  setCheck,
-  setUnwrap,
-} from "./draft.js";
-import { act, ask, current, load, state } from "./state.js";
+import { button, h, remark, setter } from "./dom.js";
+import { draftOf, finished, isEdited, storedOf } from "./draft.js";
+import { callForm, filing, mistakeAt } from "./form.js";
+import { addCall, authored, finishNaming, labelOf, portsOf } from "./operation.js";
+import { act, busy } from "./server.js";
+import { current, state, tell, work } from "./state.js";
+import { canRun, runTests } from "./test.js";
+import { adder } from "./widgets.js";
 
-const CHECKS = [
-  ["none", "is not checked"],
-  ["equals", "must be"],
-  ["unknown", "is to be computed"],
-  ["panics", "panics with"],
-];
-let editorView = "Form";
-
-/** @type {(name: Child, ...controls: Child[]) => HTMLElement} */
-const field = (name, ...controls) =>
-  h("div", { class: "field" }, h("span", {}, name), h("div", { class: "bar" }, controls));
-
-/** @type {(draft: Operation, call: Call, redraw: () => void) => HTMLElement} */
-function callForm(draft, call, redraw) {
-  const [at, label, offer, { result }] = [draft.calls.indexOf(call), labelOf(draft, call), offerFor(draft, call), call];
-  /** @type {<T>(change: (value: T) => unknown) => (value: T) => void} */
-  const then = (change) => (value) => {
-    change(value);
-    redraw();
-  };
-  const earlier = [...inherited(draft), ...draft.calls.slice(0, at).map((other) => other.result)].flatMap(
-    ({ name, type }) => (name ? [[name, `${name}: ${type}`]] : []),
-  );
-  const portField = (/** @type {import("./draft.js").Port} */ { name, type, source, arg, wire }) =>
-    field(
-      [name, h("span", { class: "muted" }, ` ${type}`)],
-      select(
-        `Source of ${name} of ${label}`,
-        source ?? "",
-        [["", arg ? "a constant" : "choose a result"], ...earlier],
-        then((own) => wire(own || null)),
-      ),
-      arg?.code && code(arg.code.rust),
-      arg &&
-        !source &&
-        !arg.code &&
-        input(
-          `${name} of ${label}`,
-          arg.value.text,
-          (text) => {
-            arg.value.text = text;
-          },
-          { class: "wide" },
-        ),
-    );
-  const move = (/** @type {string} */ text, /** @type {number} */ to, /** @type {string} */ word) =>
-    button(text, then(() => draft.calls.splice(to, 0, ...draft.calls.splice(at, 1))).bind(null, null), {
-      class: "plain",
-      "aria-label": `Move ${label} ${word}`,
-      disabled: !(to in draft.calls),
-    });
-  const { expected } = result;
-  const canUnwrap = call.kind !== "Constructor" && /^(Result|Option)</.test(offer?.result ?? "");
-  return h(
-    "div",
-    { class: "card" },
-    h(
-      "div",
-      { class: "bar" },
-      h("span", { class: "muted" }, at + 1),
-      h("strong", {}, code(label)),
-      h(
-        "span",
-        { class: "far" },
-        move("↑", at - 1, "up"),
-        move("↓", at + 1, "down"),
-        button(
-          "×",
-          () => {
-            removeCall(draft, call);
-            redraw();
-          },
-          { class: "plain", "aria-label": `Remove ${label}` },
-        ),
-      ),
-    ),
-    portsOf(draft, call).map(portField),
-    field(
-      ["result", h("span", { class: "muted" }, ` ${result.type ?? "()"}`)],
-      result.type &&
-        input(`Name of the result of ${label}`, result.name, () => {}, {
-          placeholder: "its name",
-          change: (event) => {
-            renameResult(draft, call, event.target.value.trim() || null);
-            setTimeout(redraw);
-          },
-        }),
-      canUnwrap &&
-        h(
-          "label",
-          {},
-          h("input", {
-            type: "checkbox",
-            checked: result.unwrap,
-            change: then((event) => setUnwrap(call, offer, event.target.checked)),
-          }),
-          " unwrapped",
-        ),
-      select(
-        `Check of ${label}`,
-        checkOf(call),
-        result.type ? CHECKS : [CHECKS[0], CHECKS[3]],
-        then((check) => setCheck(call, check)),
-      ),
-      expected &&
-        input(`Expected result of ${label}`, expected.value.text, (text) => setCheck(call, checkOf(call), text), {
-          class: "wide",
-        }),
-      expected &&
-        /^f(32|64)$/.test(result.type ?? "") &&
-        input(
-          `Tolerance of ${label}`,
-          String(expected.tolerance ?? ""),
-          (text) => {
-            if (result.expected) result.expected.tolerance = text ? Number(text) : null;
-          },
-          { type: "number", step: "any", min: 0, placeholder: "± tolerance" },
-        ),
-      expected && result.standing !== "specified" && badge(result.standing ?? ""),
-    ),
-  );
+/** The mistakes that the server could not place, or that JSON could not carry. @type {(operation: Operation) => Mistake | undefined} */
+function ownMistake({ id, name, set, calls }) {
+  const at = calls.findIndex((call) => Number.isNaN(call.result.expected?.tolerance));
+  if (!name) return { field: "name", cause: "the operation has no name", help: "give it one" };
+  if (authored().some((other) => other.id !== id && other.name === name))
+    return { field: "name", cause: `another operation is called \`${name}\``, help: "give this one a name of its own" };
+  if (!set) return { field: "set", cause: "the operation is in no set", help: "name one" };
+  if (at >= 0) return { field: `${at} tolerance`, cause: "this is no number", help: "write one such as 0.01" };
 }
 
-/** @type {(draft: Operation, redraw: () => void) => HTMLElement} */
-function filing(draft, redraw) {
-  const others = authored().filter((other) => other.id !== draft.id && !draft.pre.includes(other.name));
-  const follow = (/** @type {string[]} */ names) => {
-    draft.pre = names;
-    redraw();
-  };
-  return h(
-    "div",
-    { class: "card" },
-    field(
-      "Name",
-      input(
-        "Name",
-        draft.name,
-        (text) => {
-          draft.name = text.trim();
-        },
-        { class: "wide", placeholder: "what it shows" },
-      ),
-    ),
-    field(
-      "Set and group",
-      input(
-        "Set",
-        draft.set,
-        (text) => {
-          draft.set = text.trim();
-        },
-        { list: "sets" },
-      ),
-      input(
-        "Group",
-        draft.group,
-        (text) => {
-          draft.group = text.trim() || null;
-        },
-        { placeholder: "no group" },
-      ),
-      h(
-        "datalist",
-        { id: "sets" },
-        [...new Set(current().tests.map((test) => test.set))].map((value) => h("option", { value })),
-      ),
-    ),
-    field(
-      "Specification",
-      input(
-        "Version of the specification",
-        draft.specification,
-        (text) => {
-          draft.specification = text.trim() || null;
-        },
-        { placeholder: "its version" },
-      ),
-    ),
-    !draft.generated &&
-      draft.pre.length + others.length > 0 &&
-      field(
-        "Follows",
-        draft.pre.map((name) => button(`${name} ×`, () => follow(draft.pre.filter((own) => own !== name)))),
-        others.length > 0 &&
-          select("Predecessor", "", [["", "add a predecessor…"], ...others.map((other) => [other.name])], (name) =>
-            follow([...draft.pre, name]),
-          ),
-      ),
-  );
+/** A field of a mistake, in the words of the form. @type {(operation: Operation, field: string) => string} */
+function fieldName(operation, field) {
+  const [at, part, position] = field.split(" ");
+  const call = operation.calls[Number.parseInt(at, 10)];
+  if (!call) return { name: "Name", set: "Set" }[field] ?? "The operation";
+  const port = portsOf(operation, call).filter((own) => own.arg)[+position];
+  const name = port ? `\`${port.name}\`` : { expected: "The expected result", tolerance: "The tolerance" }[part];
+  return `${name ? `${name} of call` : "Call"} ${+at + 1}, \`${labelOf(operation, call)}\``;
+}
+
+/** @type {(id: string, draft: Draft, how: {isRun?: boolean, isCopy?: boolean}) => Promise<void>} */
+async function save(id, draft, { isRun, isCopy }) {
+  const { drafts, open } = work();
+  for (const call of draft.operation.calls) finishNaming(draft.operation, call);
+  const copy = isCopy ? { id: null, revision: null, generated: null } : {};
+  const operation = { ...finished(draft.operation), ...copy };
+  const own = ownMistake(operation);
+  /** @type {{value?: {test?: string, mistake?: Mistake} | null}} */
+  const { value } = own ? { value: { mistake: own } } : await act("Compiling", { action: "save", operation });
+  if (value?.mistake) {
+    const { field, cause, help } = value.mistake;
+    // The drawing after the request may have merged it with what is stored now.
+    (draftOf(id) ?? draft).mistake = value.mistake;
+    state.focus = '[aria-invalid="true"]';
+    tell(`${fieldName(draft.operation, field)}: ${cause}\n  help: ${help}`, "error");
+  } else if (value?.test) {
+    delete drafts[id];
+    open[`test ${value.test}`] = true;
+    location.assign(`#tests/one/${value.test}`);
+    if (isRun && current().tests.some((test) => test.id === value.test && canRun(test))) await runTests([value.test]);
+  }
 }
 
 export function editorPage(id = "") {
-  const draft = draftOf(id);
+  const [draft, own] = [draftOf(id), work()];
   if (!draft) return remark("The suite no longer has this operation.");
-  const page = h("div", { class: "editor" });
-  const save = async (/** @type {boolean} */ isRun, operation = draft) => {
-    /** @type {Answer<string | null>} */
-    const { status, value } = await ask("Compiling", { action: "save", operation });
-    if (status !== 0 || !value) return;
-    drafts.delete(id);
-    state.open = new Set([value]);
-    const canRun = isRun && operation.calls.some((call) => call.result.expected);
-    location.assign(`#tests/one/${value}`);
-    await (canRun ? act("Running", { action: "run", select: [value] }) : load(false));
-  };
-  const offers = current().offers;
-  const add = (/** @type {{target: HTMLSelectElement}} */ event) => {
-    addCall(draft, offers[Number(event.target.value)], editorView === "Form");
-    redraw();
-  };
-  const show = (/** @type {string} */ view) => {
-    editorView = view;
-    redraw();
-  };
-  const redraw = () => {
-    const focused = document.activeElement?.ariaLabel;
-    refill(
-      page,
-      filing(draft, redraw),
+  const [{ operation }, isForm] = [draft, own.editorView === "Form"];
+  const clashes = id !== "" && storedOf(id)?.revision !== operation.revision;
+  const saver = (/** @type {Parameters<typeof save>[2]} */ how) => () => busy(() => save(id, draft, how));
+  const discard = () => confirm("Discard what you have not saved?") && delete own.drafts[id];
+  const offers = current().offers.map((offer) => ({
+    text: offer.label,
+    group: offer.component,
+    add: () => addCall(operation, offer, isForm),
+  }));
+  const view = (/** @type {string} */ name) =>
+    button(name, () => setter(own, "editorView")(name), { "aria-pressed": String(name === own.editorView) });
+  return h(
+    "div",
+    { class: "editor", "data-key": `editor ${id}` },
+    clashes &&
       h(
-        "div",
-        { class: "bar switch" },
-        ["Form", "Dataflow"].map((view) =>
-          button(view, () => show(view), { "aria-pressed": String(view === editorView) }),
-        ),
+        "p",
+        { class: "mistake" },
+        "The stored test has changed in a part that you edited too. Save yours as a copy, or discard it to see the stored one.",
       ),
-      editorView === "Form" ? draft.calls.map((call) => callForm(draft, call, redraw)) : dataflow(draft, redraw),
+    filing(draft),
+    h("div", { class: "bar", "data-key": "views" }, ["Form", "Dataflow"].map(view)),
+    isForm ? operation.calls.map((call) => callForm(draft, call)) : dataflow(draft),
+    h(
+      "div",
+      { class: "bar", "data-key": "buttons" },
+      adder("Add a call", "Add", offers),
       h(
-        "div",
-        { class: "bar" },
-        h(
-          "select",
-          { "aria-label": "Add a call", change: add },
-          h("option", {}, "Add a call…"),
-          [...grouped(offers, (offer) => offer.component)].map(([label, own]) =>
-            h(
-              "optgroup",
-              { label },
-              own.map((offer) => h("option", { value: offers.indexOf(offer) }, offer.label)),
-            ),
-          ),
-        ),
-        h(
-          "span",
-          { class: "far bar" },
-          button("Discard", () => {
-            drafts.delete(id);
-            state.render();
-          }),
-          draft.id &&
-            !draft.generated &&
-            button("Save as a copy", () => save(false, { ...draft, id: null, revision: null })),
-          button("Save", () => save(false)),
-          button("Save and run", () => save(true), { class: "primary" }),
-        ),
+        "span",
+        { class: "far bar" },
+        button("Discard", discard, { disabled: !isEdited(draft) }),
+        operation.id && (clashes || !operation.generated) && button("Save as a copy", saver({ isCopy: true })),
+        button("Save", saver({}), { disabled: clashes }),
+        button("Save and run", saver({ isRun: true }), { class: "primary", disabled: clashes }),
       ),
-    );
-    [...page.querySelectorAll("input, select, button")]
-      .filter((own) => own instanceof HTMLElement)
-      .find((own) => focused && own.ariaLabel === focused)
-      ?.focus();
-  };
-  redraw();
-  return page;
+    ),
+    mistakeAt(draft, ""),
+  );
 }

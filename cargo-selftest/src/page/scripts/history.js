@@ -1,10 +1,11 @@
 // What each version of each implementation did, and the plots of testlets.
 
-import { badge, code, difference, grouped, h, paged, plural, prose, remark, section, table } from "./dom.js";
+import { badge, code, grouped, h, plural, prose, remark, section, table } from "./dom.js";
 import { current } from "./state.js";
+import { difference, paged, rounded } from "./widgets.js";
 
 /** @param {Change} change */
-function changeRow({ test, before, after, results, output }) {
+function changeRow({ test, before, after, results, diffs, output }) {
   const [kind, text] = !before
     ? ["holds", "added"]
     : !after
@@ -22,7 +23,7 @@ function changeRow({ test, before, after, results, output }) {
       "div",
       {},
       test,
-      results.map((own) => [h("div", {}, code(own.result)), difference(own.before, own.after, ["before", "after"])]),
+      results.map((own, at) => [h("div", {}, code(own.result)), difference(diffs[at], ["before", "after"])]),
       output && h("pre", { class: "output" }, output),
     ),
   );
@@ -41,7 +42,7 @@ export function historyPage() {
       own.failed
         ? [badge("fails", String(own.failed)), " ", own.failures.slice(0, 5).join(", "), own.failed > 5 && ", …"]
         : 0,
-      own.largest_error === null ? "" : Number(own.largest_error.toPrecision(3)),
+      own.largest_error === null ? "" : rounded(own.largest_error),
     ];
     return section(
       name,
@@ -54,7 +55,7 @@ export function historyPage() {
             {},
             `From ${newest[at + 1].implementation_version} to ${own.implementation_version}: ${plural(own.changes.length, "change")}`,
           ),
-          paged(own.changes, changeRow, 10),
+          paged(`changes ${name} ${own.implementation_version}`, own.changes, changeRow, 10),
         ]),
     );
   });

@@ -1,28 +1,12 @@
 // The components and their calls, and each service with its models.
 
-import {
-  badge,
-  button,
-  code,
-  grouped,
-  h,
-  input,
-  link,
-  paged,
-  plural,
-  refill,
-  remark,
-  section,
-  share,
-  stepper,
-  svg,
-  table,
-} from "./dom.js";
-import { draftCall } from "./draft.js";
+import { badge, code, grouped, h, link, plural, remark, section, share, svg, table } from "./dom.js";
 import { graph, LETTER } from "./graph.js";
+import { explorer } from "./paths.js";
 import { countsOf, linesRun, listing } from "./source.js";
-import { ask, current, state } from "./state.js";
-import { testRow } from "./tests.js";
+import { current, state } from "./state.js";
+import { testRow } from "./test.js";
+import { fold, paged } from "./widgets.js";
 
 /** @type {(edges: Edge[]) => string} */
 const reach = (edges) =>
@@ -101,91 +85,23 @@ function automaton(service) {
   ];
 }
 
-/** @type {(service: Service, path: PathEvent) => Child[]} */
-function inputClass(service, path) {
-  const offer = current().offers.find((own) => own.label === service.id);
-  const inputs = Object.entries(path.inputs).map(([name, value]) => [
-    name,
-    typeof value === "string" ? value : JSON.stringify(value),
-  ]);
-  const isPlain = offer && !offer.receiver && offer.params.every(([name]) => name in path.inputs);
-  return [
-    code(path.condition),
-    code(path.decisions || "–"),
-    code(inputs.map((pair) => pair.join(" = ")).join(", ")),
-    [badge(path.outcome), " ", code(path.result ?? ""), !path.confirmed && path.reason],
-    isPlain &&
-      path.outcome === "returns" &&
-      button("Make an operation", () => draftCall(offer, Object.fromEntries(inputs))),
-  ];
-}
-
-/** @param {Service} service */
-function explorer(service) {
-  const view = h("div");
-  const path = input("Path", "", () => {}, { placeholder: "TTTF, or nothing for every path", class: "wide" });
-  const submit = async (/** @type {Event} */ event) => {
-    event.preventDefault();
-    const { events } = await ask("Solving", { action: "explore", service: service.id, path: path.value });
-    const paths = events.filter((own) => own.type === "path");
-    const steps = events.filter((own) => own.type === "step");
-    const moment = (/** @type {number} */ at) => {
-      const [, file, line] = steps[at].place.match(/^(.*):(\d+)$/) ?? [];
-      const own = current().services?.find(
-        (other) => other.path === file && other.line <= +line && +line <= other.last_line,
-      );
-      const values = new Map(
-        steps
-          .slice(0, at + 1)
-          .filter((step) => step.name)
-          .map((step) => [step.name, step.value]),
-      );
-      return [
-        listing(file, {}, own?.line ?? +line - 3, own?.last_line ?? +line + 3, +line),
-        remark(steps[at].name ? ["It sets ", code(steps[at].name)] : ["It decides ", code(steps[at].value)]),
-        table(
-          ["Variable", "Value"],
-          [...values].map((pair) => pair.map(code)),
-        ),
-      ];
-    };
-    refill(
-      view,
-      paths.length > 0 &&
-        table(
-          ["Input class", "Path", "Example", "Outcome", ""],
-          paths.map((own) => inputClass(service, own)),
-        ),
-      steps.length > 0 && stepper(steps.length, moment),
-    );
-  };
-  return section(
-    "Paths",
-    remark("Write T or F for each decision, in order. Three rounds of a loop are TTTF."),
-    h("form", { class: "bar", submit }, path, h("button", { class: "primary" }, "Solve")),
-    view,
-  );
-}
-
 /** @param {Service} service */
 function servicePage(service) {
   const invariants = service.facts.filter((fact) => fact.type === "invariant");
   const criteria = service.facts.filter((fact) => fact.type === "coverage");
   const tests = current().tests.filter((test) => test.described?.service === service.id);
   const counts = countsOf(service.path, service.line, service.last_line);
-  const goals = (/** @type {string[]} */ texts) =>
+  /** @type {(key: string, texts: string[]) => Child} */
+  const goals = (key, texts) =>
     texts.length > 0 &&
-    h(
-      "details",
-      {},
-      h("summary", {}, plural(texts.length, "goal")),
+    fold(`${service.id} ${key}`, false, plural(texts.length, "goal"), () =>
       texts.map((text) => h("div", {}, code(text.replaceAll("`", "")))),
     );
   const rows = criteria.map(({ criterion, covered, untested, unreached }) => [
     criterion,
     share(covered.length, covered.length + untested.length + unreached.length),
-    goals(untested),
-    goals(unreached),
+    goals(`${criterion} untested`, untested),
+    goals(`${criterion} unreached`, unreached),
   ]);
   return [
     h("p", { class: "crumbs" }, link("Services", "services"), " › ", service.component),
@@ -211,13 +127,13 @@ function servicePage(service) {
     state.isWorkbench && explorer(service),
     section(
       "Tests that are about it",
-      tests.length ? paged(tests, (test) => testRow(test), 20) : remark("There is none."),
+      tests.length ? paged(service.id, tests, (test) => testRow(test), 20) : remark("There is none."),
     ),
   ];
 }
 
 export function servicesPage(id = "") {
-  const services = current().services ?? [];
+  const services = current().services;
   const one = services.find((service) => service.id === id);
   if (one) return servicePage(one);
   if (services.length === 0) return remark("No service is annotated.");

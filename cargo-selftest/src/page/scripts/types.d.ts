@@ -17,14 +17,16 @@ interface Package {
     interfaces: { name: string; sets: string[] }[];
     header?: { version?: string };
   };
+  stamp: string;
   tests: TestRow[];
+  groups: Group[];
   sources: Source[];
   survivors: { file: string; line: number; function: string; change: string; reached: boolean }[] | null;
   findings: { kind: string; service: string; message: string; is_accepted: boolean }[];
   suspects: { component: string; service: string; probability: number; evidence: string[] }[];
   plots: { name: string; image: string }[];
   history: Version[];
-  services: Service[] | null;
+  services: Service[];
   offers: Offer[];
 }
 
@@ -49,6 +51,8 @@ interface Described {
   implementation: string | null;
   statements: string[];
   checks: Check[];
+  main_check: string | null;
+  is_firm: boolean;
   seen: string;
   operation: Operation | null;
 }
@@ -61,6 +65,20 @@ interface Check {
   actual: string | null;
   differs: boolean;
   error: number | null;
+  diff: DiffLine[];
+}
+
+interface DiffLine {
+  sign: string;
+  parts: string[];
+}
+
+interface Group {
+  name: string;
+  title: string;
+  lines: [string, string][];
+  with: string[];
+  tests: string[];
 }
 
 interface Source {
@@ -85,7 +103,8 @@ interface Change {
   test: string;
   before: string | null;
   after: string | null;
-  results: { result: string; before: string; after: string }[];
+  results: { result: string }[];
+  diffs: DiffLine[][];
   output: string | null;
 }
 
@@ -142,6 +161,7 @@ interface Operation {
   group: string | null;
   pre: string[];
   specification: string | null;
+  rejected: string | null;
   generated: object | null;
   calls: Call[];
 }
@@ -154,6 +174,8 @@ interface Call {
   args: Arg[];
   code: Code | null;
   result: Outcome;
+  /** The label of the offer that it was made from. Only the page has this. */
+  offer?: string;
 }
 
 interface Code {
@@ -174,26 +196,68 @@ interface Arg {
 interface Outcome {
   name: string | null;
   type: string | null;
+  /** The name while it is typed. Only the page has this. */
+  naming?: string;
   unwrap: boolean;
   standing: Standing | null;
   expected: {
     way: string | null;
     value: Written;
-    tolerance: number | null;
+    /** A text while it is typed. */
+    tolerance: number | string | null;
     rejected: boolean;
     literal: Arg | null;
   } | null;
 }
 
-interface PathEvent {
-  type: "path";
+interface Mistake {
+  field: string;
+  cause: string;
+  help: string;
+}
+
+interface Draft {
+  /** What was stored when the editing began. */
+  base: Operation;
+  operation: Operation;
+  mistake?: Mistake;
+}
+
+interface Solved {
   decisions: string;
   condition: string;
-  inputs: Record<string, unknown>;
   outcome: string;
-  confirmed: boolean;
   result: string | null;
   reason: string | null;
+  input: string[];
+  operation: Operation | null;
+}
+
+/** A correction or a rejection that is being typed. */
+interface Ruling {
+  verb: "correct" | "reject";
+  result: string;
+  text: string;
+  error?: string;
+}
+
+/** All that a person has chosen, typed or asked for in one package. It is plain data, so it outlasts a reload. */
+interface Work {
+  search: string;
+  place: string;
+  editorView: string;
+  ticked: Record<string, boolean>;
+  /** These four are by the key of their widget. */
+  open: Record<string, boolean>;
+  lengths: Record<string, number>;
+  steps: Record<string, number>;
+  choices: Record<string, string>;
+  /** These three are by the id of their test. A new operation has the empty one. */
+  rulings: Record<string, Ruling>;
+  drafts: Record<string, Draft>;
+  moments: Record<string, { stamp: string; all: Moment[] }>;
+  /** By service. */
+  paths: Record<string, { text: string; stamp?: string; solved?: Solved[]; steps?: StepEvent[] }>;
 }
 
 interface StepEvent {
@@ -206,7 +270,7 @@ interface StepEvent {
 interface Answer<T> {
   status: number;
   text: string;
-  events: (PathEvent | StepEvent | { type: "other" })[];
+  events: (StepEvent | { type: "warning" | "error" | "other" })[];
   value: T;
 }
 

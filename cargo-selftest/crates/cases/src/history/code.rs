@@ -22,9 +22,9 @@ pub(super) struct Piece {
     pub kind: Kind,
     /// A hash of the first line of its block.
     pub header: u64,
-    name: String,
+    pub name: String,
     /// The type or trait of its block.
-    owner: Option<String>,
+    pub owner: Option<String>,
     /// It is part of a trait's impl, which operators, `?` and drops call with no name.
     is_implicit: bool,
     /// A hash of its tokens, so that comments and layout do not count.

@@ -26,12 +26,13 @@ struct Token {
     text: String,
     line: usize,
     start: usize,
+    end: usize,
 }
 
 #[derive(Default)]
-struct File {
-    path: PathBuf,
-    text: String,
+pub(super) struct File {
+    pub path: PathBuf,
+    pub text: String,
     tokens: Vec<Token>,
     imports: BTreeMap<String, usize>,
 }
@@ -39,8 +40,8 @@ struct File {
 /// One version. A file has the same name in both.
 #[derive(Default)]
 pub struct Source {
-    code: Code,
-    files: BTreeMap<String, File>,
+    pub(super) code: Code,
+    pub(super) files: BTreeMap<String, File>,
 }
 
 /// How closely a run can be seen to get to an edit.
@@ -62,6 +63,8 @@ pub struct Edit {
     /// The lines that are gone, and those that are new.
     pub own: [Option<Region>; 2],
     pub texts: [Vec<String>; 2],
+    /// Where its tokens are, or would be.
+    pub bytes: [Range<usize>; 2],
     pub grain: Grain,
     /// The items that it is in, and the functions that use those which are none.
     pub around: [Vec<Region>; 2],
@@ -118,6 +121,7 @@ impl File {
             text,
             line: span.start().line,
             start: span.byte_range().start,
+            end: span.byte_range().end,
         });
     }
 }
@@ -155,6 +159,10 @@ impl Source {
         }
         self.files.insert(name, file);
         Ok(())
+    }
+
+    pub fn path_of(&self, name: &str) -> Option<&Path> {
+        Some(&self.files.get(name)?.path)
     }
 
     /// The tokens of a file, less those of the items that `other` has too.
@@ -262,6 +270,7 @@ pub fn between(sources: &[Source; 2]) -> Vec<Edit> {
                 .unwrap_or(1),
             own: [OLD, NEW].map(|side| Some((files[side].path.clone(), lines[side].clone()?))),
             texts: [OLD, NEW].map(|side| files[side].lines(lines[side].clone())),
+            bytes: [0, 1].map(|_| usize::MAX..usize::MAX),
             grain: Grain::Wide,
             around: [OLD, NEW].map(|side| vec![(files[side].path.clone(), 1..=usize::MAX)]),
         };
@@ -270,6 +279,11 @@ pub fn between(sources: &[Source; 2]) -> Vec<Edit> {
             let own = [OLD, NEW].map(|side| &tokens[side][hunk[side].clone()]);
             let next = tokens[NEW].get(hunk[NEW].start).map(|it| it.line);
             let mut edit = edit(own.map(|it| Some(it.first()?.line..=it.last()?.line)), next);
+            for side in [OLD, NEW] {
+                if let Some(start) = tokens[side].get(hunk[side].start).map(|it| it.start) {
+                    edit.bytes[side] = start..own[side].last().map_or(start, |it| it.end);
+                }
+            }
             // A line that only gains or loses tokens is shown in both versions.
             for (side, other) in [(OLD, NEW), (NEW, OLD)] {
                 if let ([], [first, ..]) = (own[side], own[other]) {

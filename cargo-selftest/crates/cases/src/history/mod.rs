@@ -4,3 +4,4 @@ pub mod code;
 pub mod edits;
 pub mod results;
 pub mod runs;
+pub mod undo;

@@ -289,7 +289,7 @@ fn conflict(operation: &Operation, origin: Origin) -> Mistake {
             "export the suite and make this change there, or pass `--overwrite` to lose the suite's",
         ),
         (_, Some(_)) => (
-            "was changed by someone else while you were editing it",
+            "has changed in the suite since you began to edit it",
             "save yours under another name, or open it anew and make your change again",
         ),
         _ => ("is there already", "give yours another name"),

@@ -319,7 +319,7 @@ pub fn name(case: &Case) -> String {
 }
 
 /// `base`, or if that is taken, the first of `numbered(2)`, `numbered(3)`, … that is not.
-pub(crate) fn unused(
+pub fn unused(
     base: &str,
     numbered: impl Fn(usize) -> String,
     is_taken: impl Fn(&str) -> bool,

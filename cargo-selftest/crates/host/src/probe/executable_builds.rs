@@ -25,7 +25,10 @@ use crate::build::wrapper::Plan;
 use crate::build::{Built, Cargo};
 use crate::workspace::{is_ours, library, package_dir};
 
+type Fill<'f> = &'f mut dyn FnMut(&mut Schemata, &Index, &BTreeMap<PathBuf, String>);
+
 /// The code of a binary that is in the workspace.
+#[derive(Default)]
 pub struct Code {
     pub dictionary: Dictionary,
     /// Its source, one file after another, less the unit tests at the end of each.
@@ -218,6 +221,27 @@ impl<'a> Probe<'a> {
 
     /// Reads the binary's code. With `seeds`, it also builds it with faults in all of that.
     pub fn read_program(&mut self, seeds: bool, is_command: bool) -> Result<Code> {
+        let (mut schemata, mut code) = (Schemata::default(), Code::default());
+        schemata.is_command = is_command;
+        self.seed_program(&mut schemata, &mut |schemata, index, sources| {
+            sources
+                .iter()
+                .for_each(|(path, text)| code.dictionary.read(path, text));
+            code.text
+                .extend(sources.values().map(|text| before_tests(text)));
+            if seeds {
+                schemata.add_crate(index, sources);
+                let new = schemata.mutants[code.functions.len()..].iter();
+                code.functions.extend(Vec::from_iter(
+                    new.map(|it| index.functions[it.function].id.clone()),
+                ));
+            }
+        })?;
+        Ok(code)
+    }
+
+    /// Builds the binary with the mutants that `fill` adds for each of its crates.
+    pub(super) fn seed_program(&mut self, schemata: &mut Schemata, fill: Fill) -> Result<()> {
         let (crates, workspace) = (self.crates(), self.cargo.workspace);
         let index = |(package, target): &(&Package, &Target)| {
             let tree = crate::load::unexpanded_tree(workspace, package, target)?;
@@ -228,33 +252,10 @@ impl<'a> Probe<'a> {
             SourceCopy::new(index, target, workspace, "seeded-programs")
         });
         let copies = Vec::from_iter(copies);
-        let (mut schemata, mut code) = (
-            Schemata::default(),
-            Code {
-                dictionary: Dictionary::default(),
-                text: String::new(),
-                functions: Vec::new(),
-            },
-        );
-        schemata.is_command = is_command;
         for (index, copy) in indexes.iter().zip(&copies) {
-            let sources = copy
-                .sources
-                .iter()
-                .map(|path| Ok((path.to_path_buf(), files::read(path)?)));
-            let sources: BTreeMap<_, _> = sources.collect::<Result<_>>()?;
-            sources
-                .iter()
-                .for_each(|(path, text)| code.dictionary.read(path, text));
-            code.text
-                .extend(sources.values().map(|text| before_tests(text)));
-            if seeds {
-                schemata.add_crate(index, &sources);
-                let new = schemata.mutants[code.functions.len()..].iter();
-                code.functions.extend(Vec::from_iter(
-                    new.map(|it| index.functions[it.function].id.clone()),
-                ));
-            }
+            let sources = copy.sources.iter();
+            let sources = sources.map(|path| Ok((path.to_path_buf(), files::read(path)?)));
+            fill(schemata, index, &sources.collect::<Result<_>>()?);
         }
         let plan = Plan {
             roots: copies.iter().map(SourceCopy::roots).collect(),
@@ -270,14 +271,9 @@ impl<'a> Probe<'a> {
                 .map(|path| seeded = Some(path))
                 .err())
         };
-        seed(
-            self.cargo,
-            &mut schemata,
-            (&copies, 2 * crates.len()),
-            build,
-        )?;
+        seed(self.cargo, schemata, (&copies, 2 * crates.len()), build)?;
         let program = self.executable()?;
-        (program.seeded, program.mutants) = (seeded, schemata.mutants);
-        Ok(code)
+        (program.seeded, program.mutants) = (seeded, schemata.mutants.clone());
+        Ok(())
     }
 }

@@ -20,6 +20,7 @@ mod other_build;
 mod seeding;
 mod sites;
 mod surroundings;
+mod undoing;
 mod wire;
 mod worker;
 
@@ -40,6 +41,7 @@ use selftest_source::mutants::{Mutant, MutantId, Schemata};
 pub use ahead::SpareWork;
 pub use executable_builds::Code;
 pub use surroundings::Supplied;
+pub use undoing::Undone;
 
 use crate::build::Cargo;
 use crate::sandbox::Sandbox;

@@ -1,6 +1,7 @@
 //! Builds the probe with the seeded faults.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use cargo_metadata::diagnostic::Diagnostic;
 use selftest_base::exit::Result;
@@ -85,16 +86,23 @@ impl Probe<'_> {
         Ok(())
     }
 
+    pub(super) fn module_texts(&self) -> Result<BTreeMap<PathBuf, String>> {
+        let files = self
+            .programs
+            .subject
+            .index
+            .modules
+            .values()
+            .map(|it| &it.file);
+        files
+            .map(|file| Ok((file.clone(), files::read(&self.compiled_from(file))?)))
+            .collect()
+    }
+
     fn find_faults(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.is_seeded, true) {
             let index = &self.programs.subject.index;
-            let sources = index.modules.values().map(|module| {
-                Ok((
-                    module.file.clone(),
-                    files::read(&self.compiled_from(&module.file))?,
-                ))
-            });
-            self.programs.schemata = Schemata::new(index, &sources.collect::<Result<_>>()?);
+            self.programs.schemata = Schemata::new(index, &self.module_texts()?);
             for mutant in &mut self.programs.schemata.mutants {
                 mutant.is_withdrawn |= self
                     .seeds_only

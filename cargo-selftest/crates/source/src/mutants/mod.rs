@@ -15,6 +15,7 @@ mod results;
 mod scan;
 #[cfg(test)]
 mod tests;
+mod undo;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -25,6 +26,7 @@ use crate::index::parse::code_of;
 
 pub use patterns::UNMATCHED;
 pub use render::Complaint;
+pub use undo::Undo;
 
 /// A position in [`Schemata::mutants`].
 pub type MutantId = u32;

@@ -9,7 +9,8 @@ use selftest_events::Reporter;
 use selftest_host::probe::ProbeContext;
 use selftest_synthesis::reduce::committed;
 
-use super::{Options, summary};
+use super::{Options, summary, untested};
+use crate::causes::Causes;
 use crate::decide;
 use crate::gate;
 use crate::project::{Audit, Project, Prover};
@@ -60,12 +61,13 @@ pub fn committed<'a>(
 
 /// Nothing is added while a committed test is in doubt. Stale ones leave the Rust files, so that the rest compiles.
 pub fn conclude(
-    audits: &[(Prover, Audit)],
+    audits: &mut [(Prover, Audit)],
     options: &Options,
     reporter: &Reporter,
 ) -> Result<Status> {
     let mut outdated = Vec::new();
-    for (Prover { project, .. }, audit) in audits {
+    for (prover, audit) in &mut *audits {
+        let project = prover.project;
         let mut updates = project.updates(audit)?;
         updates.extend(gate::stale_files(project)?);
         if options.check {
@@ -75,7 +77,10 @@ pub fn conclude(
         } else {
             project.apply(updates)?;
         }
-        audit.report(reporter);
+        Causes::find(prover, audit)?.report(audit, reporter);
+        if options.check {
+            untested::name(project, audit)?;
+        }
         summary::count(project, audit, &[], reporter);
     }
     let help = "run `cargo selftest generate` and commit what it writes";

@@ -98,9 +98,9 @@ pub fn run(options: &Options, workspace: &Workspace, reporter: &Reporter) -> Res
     let audits = changed
         .iter()
         .map(|(project, plan, _)| audit::committed(project, &probe_context, (options, plan)));
-    let audits: Vec<_> = audits.collect::<Result<_>>()?;
+    let mut audits: Vec<_> = audits.collect::<Result<_>>()?;
     if options.check || audits.iter().any(|(_, audit)| !audit.is_clean()) {
-        return audit::conclude(&audits, options, reporter);
+        return audit::conclude(&mut audits, options, reporter);
     }
 
     std::thread::scope(|threads| {
@@ -299,6 +299,7 @@ fn extend(
     let mut history = RunHistory::load(project.cargo.workspace, reporter, Default::default());
     history.of(project.name()).turn_green(code.fingerprints());
     history.save();
+    crate::causes::baseline::save(project)?;
     for (position, found) in findings.iter_mut().enumerate() {
         found.scenarios.report(project, &audit, position)?;
         let is_of_scenario = |(service, _): &(&String, _)| {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
+use itertools::{Itertools, Position};
+use selftest_base::exit::Result;
 use selftest_base::text::plural;
 use selftest_cases::case::MOST_CALLS;
 use selftest_cases::subject::Reject;
@@ -70,6 +71,38 @@ pub fn report(project: &Project, audit: &Audit, findings: &[Findings], plan: &Pl
     report_not_built(&conditions, reporter);
     report_no_services(project, audit);
     report_additions(project, &helps);
+}
+
+/// Names the services that no committed test calls, with no search for why.
+pub fn name(project: &Project, audit: &Audit) -> Result<()> {
+    let has_scenarios = audit.tests.iter().any(|test| test.case.is_scenario());
+    let leaves_handlers = has_scenarios && !project.settings()?.private;
+    let mut untested = Vec::new();
+    for found in &project.crates {
+        let called = audit.tested_services(found.binary());
+        let services = found
+            .subject
+            .services()
+            .filter(|it| !(leaves_handlers && it.is_handler()));
+        untested.extend(
+            services
+                .map(|it| &it.id)
+                .filter(|id| !called.contains(id.as_str())),
+        );
+    }
+    let reporter = project.cargo.reporter;
+    for (position, service) in untested.into_iter().sorted().with_position() {
+        // On the terminal, the advice comes once, at the end.
+        let has_help = reporter.is_json() || matches!(position, Position::Last | Position::Only);
+        let help = "`cargo selftest generate` adds one, or says why it cannot";
+        reporter.emit(Event::Untested {
+            service: service.clone(),
+            recorded: false,
+            reason: "it has no test yet".to_owned(),
+            help: if has_help { help } else { "" }.to_owned(),
+        });
+    }
+    Ok(())
 }
 
 fn report_not_built(conditions: &[&String], reporter: &Reporter) {

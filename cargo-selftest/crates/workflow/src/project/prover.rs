@@ -8,12 +8,11 @@ use itertools::Itertools;
 use selftest::recording::Policy;
 use selftest_base::exit::{Error, Result};
 use selftest_base::files;
-use selftest_base::text::plural;
 use selftest_cases::check::health::{self, Health};
 use selftest_cases::check::reading::Reading;
 use selftest_cases::executor::{Executor, Runner, side_by_side};
-use selftest_cases::suite::{self, Model, Standing, Suite, Test, naming, table};
-use selftest_events::{Event, Reporter};
+use selftest_cases::suite::{self, Model, Suite, Test, naming, table};
+use selftest_events::Reporter;
 use selftest_host::build::guest;
 use selftest_host::probe::{Probe, ProbeContext, Supplied};
 use selftest_host::sandbox::{self, Sandbox, Unavailable};
@@ -373,70 +372,6 @@ impl Audit {
 
     pub fn is_clean(&self) -> bool {
         self.health.iter().all(|health| *health == Health::Holds)
-    }
-
-    /// Shows each test that changed or went stale, and what to do about it.
-    pub fn report(&self, reporter: &Reporter) {
-        let (mut changed, mut broken, mut stale) = (0, 0, 0);
-        let mut listed: Vec<_> = self.with_health().collect();
-        listed.sort_by_key(|(test, _)| test.full_name());
-        for (test, health) in listed {
-            match health.clone() {
-                Health::Holds => {}
-                Health::Changed {
-                    position,
-                    expected,
-                    actual,
-                } => {
-                    let standing = test.standing_of(&test.case.steps[position]);
-                    match test.rejected.is_some() || standing >= Standing::StrongAccept {
-                        true => broken += 1,
-                        false => changed += 1,
-                    }
-                    reporter.emit(Event::Changed {
-                        test: test.full_name(),
-                        expression: suite::shown_step(&test.case, position),
-                        expected,
-                        actual,
-                        standing,
-                        rejected: test.rejected.clone(),
-                    });
-                }
-                Health::Stale(reason) => {
-                    stale += 1;
-                    reporter.emit(Event::Stale {
-                        test: test.full_name(),
-                        reason,
-                    });
-                }
-            }
-        }
-        let problems = [
-            (
-                changed,
-                "changed",
-                "got another result than expected; the old expectations were kept",
-                "fix the code, or take the new results with `cargo selftest review --accept-all`",
-            ),
-            (
-                broken,
-                "changed",
-                "got a result that a person has ruled out",
-                "fix the code, or decide anew with `cargo selftest review`",
-            ),
-            (
-                stale,
-                "stale",
-                "went stale and cannot be part of the Rust suite",
-                "run `cargo selftest review --rename OLD NEW` after a rename, or `cargo selftest review --drop`",
-            ),
-        ];
-        for (count, total, what, help) in problems {
-            reporter.count(total, count);
-            if count > 0 {
-                reporter.error(format!("{} {what}", plural(count, "test")), help);
-            }
-        }
     }
 
     /// The services of a crate that its tests call directly.

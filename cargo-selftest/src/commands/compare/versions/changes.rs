@@ -1,17 +1,15 @@
 //! What differs between the source and the dependencies of two versions. It takes no build to learn.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{DependencyKind, Package, Target};
+use cargo_metadata::DependencyKind;
 use itertools::Itertools;
 use selftest_base::exit::Result;
-use selftest_base::graph::reachable;
 use selftest_base::hash::hash;
 use selftest_cases::history::edits::{self, Edit, Grain, NEW, OLD, Source, overlap};
 use selftest_host::build::Cargo;
-use selftest_host::load;
-use selftest_host::workspace::{is_ours, package_dir};
+use selftest_workflow::shipped::{self, File};
 
 /// A dependency of which the two lock files have other versions.
 #[derive(Clone)]
@@ -30,70 +28,25 @@ pub struct Changes {
 /// Lines of each version that have run, or that could be seen to.
 pub type Lines = [BTreeSet<(PathBuf, usize)>; 2];
 
-/// The package, and all that it is built from for its users.
-fn shipped<'w>(
-    Cargo {
-        workspace, package, ..
-    }: Cargo<'w>,
-) -> Vec<&'w Package> {
-    let nodes = workspace
-        .metadata
-        .resolve
-        .iter()
-        .flat_map(|resolve| &resolve.nodes);
-    let nodes = BTreeMap::from_iter(nodes.map(|node| (&node.id, node)));
-    let ids = reachable([&package.id], |id| {
-        let all = nodes.get(id).into_iter().flat_map(|node| &node.deps);
-        let needed = all.filter(|it| {
-            it.dep_kinds
-                .iter()
-                .any(|it| it.kind != DependencyKind::Development)
-        });
-        Vec::from_iter(
-            needed
-                .map(|it| &it.pkg)
-                .filter(|id| !is_ours(&workspace.metadata[*id])),
-        )
-    });
-    ids.into_iter().map(|id| &workspace.metadata[id]).collect()
-}
-
-/// A file of the package itself is named from its directory, since a release has no workspace around it.
 fn source(cargo: Cargo) -> Result<Source> {
-    let (mut source, mut seen) = (Source::default(), BTreeSet::new());
-    for package in shipped(cargo).into_iter().filter(|it| it.source.is_none()) {
-        let (home, is_own) = (package_dir(package), package.id == cargo.package.id);
-        let is_shipped = |it: &&Target| {
-            !(it.is_test() || it.is_bench() || it.is_example()) && (is_own || !it.is_bin())
+    let mut source = Source::default();
+    for File {
+        name,
+        path,
+        home,
+        text,
+    } in shipped::files(cargo)?
+    {
+        let content = |text: &str| {
+            let starts =
+                [path.parent()?, home].map(|start| start.join(text.trim_start_matches('/')));
+            starts
+                .iter()
+                .filter(|it| it.is_file() && !it.ends_with("Cargo.toml"))
+                .find_map(|it| std::fs::read(it).ok())
+                .map(hash)
         };
-        for target in package.targets.iter().filter(is_shipped) {
-            let tree = load::whole_tree(cargo.workspace, package, target)?;
-            for path in tree
-                .own_files()
-                .into_iter()
-                .filter(|path| seen.insert(path.clone()))
-            {
-                let inside = path
-                    .strip_prefix(home)
-                    .unwrap_or(path.file_name().unwrap_or_default().as_ref())
-                    .display();
-                let name = if is_own {
-                    inside.to_string()
-                } else {
-                    format!("{}: {inside}", package.name)
-                };
-                let content = |text: &str| {
-                    let starts = [path.parent()?, home]
-                        .map(|start| start.join(text.trim_start_matches('/')));
-                    starts
-                        .iter()
-                        .filter(|it| it.is_file() && !it.ends_with("Cargo.toml"))
-                        .find_map(|it| std::fs::read(it).ok())
-                        .map(hash)
-                };
-                source.add(name, &path, &tree.sources[&path], &content)?;
-            }
-        }
+        source.add(name, &path, &text, &content)?;
     }
     Ok(source)
 }
@@ -129,7 +82,7 @@ fn settings(
 
 fn upgrades(cargos: [Cargo; 2]) -> Vec<Upgrade> {
     let versions = cargos.map(|cargo| {
-        let each = shipped(cargo).into_iter().filter_map(|it| {
+        let each = shipped::packages(cargo).into_iter().filter_map(|it| {
             let commit = it
                 .source
                 .as_ref()?
@@ -174,6 +127,7 @@ impl Changes {
             file: "Cargo.toml".to_owned(),
             line: 1,
             own: Default::default(),
+            bytes: Default::default(),
             texts: [OLD, NEW].map(|side| {
                 settings[side]
                     .difference(&settings[1 - side])
