@@ -162,8 +162,7 @@ def workbench(crate: Path, service: str) -> dict[str, float]:
             return answer["value"]
 
         try:
-            ask("open", action="load", models=False)
-            ask("open with the models", action="load", models=True)
+            ask("open", action="load")
             test = first_case(crate)["id"]
             ask("step through a test", action="step", test=test)
             ask("run a test", action="run", select=[test])

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::server::{Server, free_ports, wait_until};
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+const SELECT_ALL: &str = "\u{e009}a\u{e000}";
+const BACKSPACE: &str = "\u{e003}";
 
 pub struct Browser {
     driver: Server,
@@ -63,7 +65,7 @@ impl Browser {
         ];
         // SAFETY: it has no preconditions.
         args.extend((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-        let wanted = json!({ "goog:chromeOptions": { "args": args }, "goog:loggingPrefs": { "browser": "SEVERE" }, "timeouts": { "implicit": 120_000 } });
+        let wanted = json!({ "goog:chromeOptions": { "args": args }, "goog:loggingPrefs": { "browser": "SEVERE" }, "timeouts": { "implicit": 20_000 } });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
         browser.session = format!("/{}", session["sessionId"].as_str().unwrap());
         browser
@@ -104,7 +106,11 @@ impl Browser {
     #[track_caller]
     fn find(&self, xpath: &str) -> Value {
         wait_until(|| self.evaluate("document.body.ariaBusy") != "true");
-        self.post("/element", json!({ "using": "xpath", "value": xpath }))
+        let wanted = json!({ "using": "xpath", "value": xpath });
+        let (status, answer) = self.request("POST", "/element", &wanted.to_string());
+        let shown = || self.evaluate("document.body.innerText");
+        assert_eq!(status, 200, "{xpath} is not in {}", shown());
+        serde_json::from_str::<Value>(&answer).unwrap()["value"].take()
     }
 
     #[track_caller]
@@ -120,6 +126,8 @@ impl Browser {
 
     #[track_caller]
     pub fn click(&self, xpath: &str) {
+        // The message at the foot of the window may cover it.
+        self.show(xpath);
         self.act_on(xpath, "click", json!({}));
     }
 
@@ -129,9 +137,69 @@ impl Browser {
         self.click(&format!("//*[self::button or self::a][text()='{text}']"));
     }
 
+    /// Types it over what the field has.
     #[track_caller]
     pub fn fill(&self, label: &str, text: &str) {
-        self.act_on(&labelled(label), "value", json!({ "text": text }));
+        let keys = format!("{SELECT_ALL}{BACKSPACE}{text}");
+        self.act_on(&labelled(label), "value", json!({ "text": keys }));
+    }
+
+    #[track_caller]
+    pub fn add_call(&self, call: &str) {
+        self.choose("Add a call", call);
+        self.press("Add");
+    }
+
+    /// Presses the browser's own `back`, `forward` or `refresh`.
+    pub fn go(&self, button: &str) {
+        self.post(&format!("/{button}"), json!({}));
+        self.find("//nav");
+    }
+
+    /// Gives the page's question the answer `accept` or `dismiss`.
+    #[track_caller]
+    pub fn answer(&self, answer: &str) {
+        self.post(&format!("/alert/{answer}"), json!({}));
+    }
+
+    /// `expression` is about the element `it`.
+    #[track_caller]
+    fn read(&self, xpath: &str, expression: &str) -> Value {
+        let script = format!("const [it] = arguments; return {expression}");
+        self.post(
+            "/execute/sync",
+            json!({ "script": script, "args": [self.find(xpath)] }),
+        )
+    }
+
+    #[track_caller]
+    pub fn text_of(&self, xpath: &str) -> String {
+        self.read(xpath, "it.textContent")
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn attribute_of(&self, xpath: &str, name: &str) -> String {
+        self.read(xpath, &format!("it.getAttribute('{name}')"))
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn value_of(&self, label: &str) -> String {
+        self.read(&labelled(label), "it.value")
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    /// Scrolls to it.
+    #[track_caller]
+    pub fn show(&self, xpath: &str) {
+        self.read(xpath, "it.scrollIntoView({ block: 'center' })");
     }
 
     #[track_caller]
@@ -163,8 +231,9 @@ impl Browser {
                 .unwrap()
                 .to_owned()
         };
+        self.find("//main");
         let start = std::time::Instant::now();
-        wait_until(|| shown().contains(text) || start.elapsed().as_secs() > 100);
+        wait_until(|| shown().contains(text) || start.elapsed().as_secs() > 20);
         crate::project::assert_has(&shown(), text);
     }
 

@@ -1,6 +1,8 @@
 //! Workspaces, binaries, features, `no_std` and old editions, and recording any command.
 
+use crate::browser::Browser;
 use crate::project::{Project, assert_has, assert_has_code, shared_target};
+use crate::workbench::serve;
 
 #[test]
 fn a_root_package_keeps_its_profile_and_its_configured_flags() {
@@ -121,4 +123,26 @@ fn every_kind_of_package_in_a_virtual_workspace_gets_a_suite() {
         0,
     );
     assert_eq!(tree, "bare[]\nselftest[]\n");
+
+    // The workbench opens on the package that needs attention, and keeps the work on each apart.
+    project.replace("app/src/lib.rs", "30", "31");
+    let ((_server, url), browser) = (serve(&project), Browser::start());
+    browser.open(&url);
+    assert_eq!(browser.value_of("Package"), "app");
+    browser.press("Tests");
+    browser.fill("Search", "banner");
+    browser.choose("Package", "old");
+    assert_eq!(browser.value_of("Search"), "");
+    browser.click("//button[@data-key='run']");
+    browser.expect("PASS old::");
+    browser.choose("Package", "app (needs attention)");
+    assert_eq!(browser.value_of("Search"), "banner");
+    browser.press("Attention");
+    browser.click("//button[starts-with(., 'Accept all')]");
+    browser.expect("Accepted");
+    assert_has_code(
+        &project.read("app/selftest/app_private.rs"),
+        "assert_eq!(rate(), 31);",
+    );
+    browser.assert_no_errors();
 }

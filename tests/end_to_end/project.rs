@@ -82,6 +82,7 @@ fn spelled_rows(code: &str) -> String {
 impl Project {
     /// With these files in its one commit, and a target directory of its own.
     pub fn new(files: &[(&str, &str)]) -> Project {
+        crate::deadline::watch();
         let project = Project {
             directory: TempDir::new().unwrap(),
             env: Vec::new(),

@@ -8,8 +8,10 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::browser::Browser;
 use crate::project::{Events, Project, assert_has, assert_has_code, checkout};
 use crate::server::{Server, free_ports, wait_until};
+use crate::workbench::serve;
 
 /// Each endpoint or command, with the statuses that were recorded and those that are tested.
 fn endpoints(events: &Events) -> Vec<String> {
@@ -125,7 +127,24 @@ fn a_command_and_a_server_get_scenarios_from_their_own_tests() {
         .iter()
         .for_each(|part| assert_has(&printed, part));
     assert_has(&project.selftest("generate --check", 1), "200 pieces");
-    project.selftest("review --accept-all", 0);
+    let ((_server, url), browser) = (serve(&project), Browser::start());
+    browser.open(&url);
+    assert_has(
+        &browser.text_of("//*[@class='cause']/*[@class='difference']"),
+        "{coins} pieces",
+    );
+    assert_has(
+        &browser.text_of("//pre[@class='statements']"),
+        r#"server.get("/jar")"#,
+    );
+    assert_eq!(
+        browser.text_of("//*[@class='check']//*[@class='actual']/mark"),
+        "pieces"
+    );
+    browser.click("//button[starts-with(., 'Accept all')]");
+    browser.expect("Accepted");
+    browser.assert_no_errors();
+    drop((browser, _server));
     project.cargo("test --test selftest", 0);
 
     let temporary = watch_leftovers(&mut project);

@@ -150,8 +150,19 @@ fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
     let unreached = "src/lib.rs:7 `3` becomes `4` in `is_secret` (no input reached it)";
     assert_has(&project.selftest("show", 0), unreached);
     assert!(!project.selftest("show fee", 0).contains("No test catches"));
-    project.selftest("report --output report.html", 0);
-    assert_has(&project.read("report.html"), "`3` becomes `4`");
+    let browser = crate::workbench::open_report(&project);
+    browser.press("Source");
+    assert_eq!(
+        browser.text_of("//tbody//td[3]"),
+        survivors.len().to_string()
+    );
+    browser.click("//a[.='src/lib.rs']");
+    assert_has(
+        &browser.text_of("//*[@data-line='7']/following-sibling::*[1][@class='survivor']"),
+        "No test fails if",
+    );
+    browser.expect("becomes 4, and no input reached it");
+    drop(browser);
 
     project.replace("src/lib.rs", "{ 3 }", "{ 5 }");
     let printed = project.selftest("show", 0);

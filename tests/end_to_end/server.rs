@@ -57,6 +57,7 @@ pub fn ask(address: &str, request: &str, body: &str) -> String {
 
 impl Server {
     fn spawn(command: &mut Command) -> Server {
+        crate::deadline::watch();
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(process.stdout.take().unwrap());
         Server {

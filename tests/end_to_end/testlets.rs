@@ -3,6 +3,8 @@
 use std::fs;
 
 use crate::project::{Project, assert_has, checkout, copy_program};
+use crate::server::wait_until;
+use crate::workbench::open_report;
 
 /// With its committed references.
 fn example(name: &str, stem: &str) -> Project {
@@ -154,6 +156,12 @@ fn the_heater_is_held_to_its_references_and_review_replaces_them() {
         "`cargo selftest review --accept regulation::event=tap`",
     );
     assert_has(&plot_in(&printed), "class=\"band\"");
+    let browser = open_report(&project);
+    browser.press("Signals");
+    assert_has(&browser.text_of("//h2"), "regulation::event=");
+    wait_until(|| browser.evaluate("document.images[0].naturalWidth") != 0);
+    browser.assert_no_errors();
+    drop(browser);
     assert_eq!(project.events("review", 1).of("reference").len(), 2);
     assert_eq!(project.git("status --porcelain selftest", 0), "");
     assert_eq!(

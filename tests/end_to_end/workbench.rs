@@ -42,13 +42,8 @@ fn calls() {{ thrice({MARKUP:?}); }}
     project.selftest("run --as 1.0.0", 0);
     project.replace("src/lib.rs", "words.to_owned()", "words.repeat(2)");
     project.selftest("run --as 1.1.0", 1);
-    project.selftest("report --output report.html", 0);
 
-    let browser = Browser::start();
-    browser.open(&format!(
-        "file://{}",
-        project.path().join("report.html").display()
-    ));
+    let browser = open_report(&project);
     assert_eq!(
         browser.evaluate("document.querySelector('h2').innerText"),
         "Failing or stale"
@@ -78,8 +73,19 @@ fn calls() {{ thrice({MARKUP:?}); }}
     browser.assert_no_errors();
 }
 
+/// Writes the project's report, and opens it.
+pub fn open_report(project: &Project) -> Browser {
+    project.selftest("report --output report.html", 0);
+    let browser = Browser::start();
+    browser.open(&format!(
+        "file://{}",
+        project.path().join("report.html").display()
+    ));
+    browser
+}
+
 /// The server, and the address of its page.
-fn serve(project: &Project) -> (Server, String) {
+pub fn serve(project: &Project) -> (Server, String) {
     let mut command = Command::new(SELFTEST);
     command
         .args(["selftest", "serve", "--message-format=json"])
@@ -138,7 +144,7 @@ fn the_workbench_wires_runs_solves_accepts_and_loses_no_edit() {
     browser.press("Dataflow");
     [FIND_KEY, "IntList::new", "RedBlackTree::new"]
         .iter()
-        .for_each(|call| browser.choose("Add a call", call));
+        .for_each(|call| browser.add_call(call));
     browser.fill("text of IntList::new", "3 4");
     browser.fill(&format!("key of {FIND_KEY}"), "4");
     browser.fill(&format!("Expected result of {FIND_KEY}"), "true");
@@ -160,26 +166,30 @@ fn the_workbench_wires_runs_solves_accepts_and_loses_no_edit() {
     browser.fill("Name", "in a form");
     browser.press("Form");
     browser.choose("Predecessor", "wired");
-    browser.choose("Add a call", FIND_KEY);
+    browser.press("Follow");
+    browser.add_call(FIND_KEY);
     browser.fill(&format!("key of {FIND_KEY}"), "three");
     browser.choose(&format!("Check of {FIND_KEY}"), "must be");
     browser.fill(&format!("Expected result of {FIND_KEY}"), "true");
     browser.press("Save and run");
     browser.expect("`three` is no `i32`");
-    browser.fill(&format!("key of {FIND_KEY}"), &("\u{e003}".repeat(5) + "3"));
+    browser.fill(&format!("key of {FIND_KEY}"), "3");
     browser.press("Save and run");
     browser.expect("PASS red_black_tree::in_a_form");
 
-    // Someone corrects it while it is open in the editor.
+    // Someone corrects it while it is open in the editor, and both changes are kept.
     browser.press("Edit");
     browser.fill("Group", "mine");
     tree.selftest("review --correct in_a_form false", 0);
     browser.press("Save");
-    browser.expect("was changed by someone else");
+    browser.expect("has changed in the suite since you began to edit it");
+    assert_eq!(browser.value_of("Group"), "mine");
     assert_eq!(
-        browser.evaluate("document.querySelector('[aria-label=Group]').value"),
-        "mine"
+        browser.value_of(&format!("Expected result of {FIND_KEY}")),
+        "false"
     );
+    browser.press("Save");
+    browser.expect("› mine");
     assert_has_code(&tree.suite(), "assert!(!red_black_tree.find_key(3));");
 
     browser.press("Services");
@@ -190,7 +200,7 @@ fn the_workbench_wires_runs_solves_accepts_and_loses_no_edit() {
     browser.press("Make an operation");
     browser.press("Save");
     browser.press("Accept");
-    browser.expect("Accepted most_levels of");
+    browser.expect("Accepted most levels of");
     assert_has(&tree.suite(), "), 6);\n}");
     assert_has(
         &tree.read("selftest/red_black_tree.json"),
@@ -202,5 +212,15 @@ fn the_workbench_wires_runs_solves_accepts_and_loses_no_edit() {
     browser.click(&labelled("Select wired"));
     browser.press("Run 1 selected");
     browser.expect("FAIL red_black_tree::wired");
+
+    browser.press("Select none");
+    browser.press("Compare implementations");
+    browser.expect("at fault");
+    browser.press("History");
+    let names =
+        browser.evaluate("[...document.querySelectorAll('h2')].map(it => it.innerText).sort()");
+    assert_eq!(names, json!(["C", "Rust", "sorted list"]));
+    assert_has(&browser.text_of("//section[h2='Rust']"), "wired");
+    assert!(!browser.text_of("//section[h2='C']").contains("wired"));
     browser.assert_no_errors();
 }

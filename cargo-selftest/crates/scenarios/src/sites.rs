@@ -15,6 +15,8 @@ pub enum Place {
     Atom,
     /// A body of another kind.
     Body,
+    /// The name of a field or of a query's value. Only `edit_all` and `edit_text` visit one.
+    Key,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,8 +54,12 @@ fn pairs(text: &str, place: Place, visit: Visit) -> String {
     let each = text
         .split('&')
         .filter_map(|pair| match pair.split_once('=') {
-            Some((name, value)) => Some(format!("{name}={}", edited(place, name, value, visit)?)),
-            None => Some(pair.to_owned()),
+            Some((name, value)) => {
+                let value = edited(place, name, value, visit)?;
+                Some(format!("{}={value}", edited(Place::Key, "", name, visit)?))
+            }
+            None if pair.is_empty() => Some(String::new()),
+            None => edited(Place::Key, "", pair, visit),
         });
     itertools::join(each, "&")
 }
@@ -86,15 +92,17 @@ fn json(value: &Json, name: &str, visit: Visit) -> Option<Json> {
                 .collect(),
         ),
         Json::Object(entries) => {
-            let each = entries
-                .iter()
-                .filter_map(|(key, value)| Some((key.clone(), json(value, unquoted(key), visit)?)));
+            let each = entries.iter().filter_map(|(key, value)| {
+                let value = json(value, unquoted(key), visit)?;
+                let key = edited(Place::Key, "", unquoted(key), visit)?;
+                Some((format!("\"{key}\""), value))
+            });
             Json::Object(each.collect())
         }
     })
 }
 
-/// Edits the values of a text that is JSON, or else all of it as one.
+/// Edits the keys and values of a text that is JSON, or else all of it as one.
 pub fn edit_text(text: &str, visit: Visit) -> String {
     match Json::parse(text).filter(|tree| !matches!(tree, Json::Atom(_))) {
         Some(tree) => match json(&tree, "", visit) {
@@ -106,6 +114,14 @@ pub fn edit_text(text: &str, visit: Visit) -> String {
 }
 
 pub fn edit(request: &Request, visit: Visit) -> Request {
+    edit_all(request, &mut |site| match site.place {
+        Place::Key => Edit::Keep,
+        _ => visit(site),
+    })
+}
+
+/// Edits the keys too, since those of a map are somebody's data.
+pub fn edit_all(request: &Request, visit: Visit) -> Request {
     let (path, query) = request
         .target
         .split_once('?')
@@ -131,7 +147,8 @@ pub fn edit(request: &Request, visit: Visit) -> Request {
     let is_form =
         header(&request.headers, "content-type").is_some_and(|kind| kind.contains("urlencoded"));
     let body = match str::from_utf8(&request.body) {
-        Ok(text) if is_form && Json::parse(text).is_none() => {
+        // `curl --data` calls any text a form.
+        Ok(text) if is_form && text.contains('=') && Json::parse(text).is_none() => {
             pairs(text, Place::Text, visit).into()
         }
         Ok(text) if !text.is_empty() => edit_text(text, visit).into(),

@@ -126,6 +126,30 @@ fn requests_come_in_the_order_of_their_answers_and_carry_what_those_gave() {
 }
 
 #[test]
+fn no_word_of_a_visitor_stays_in_a_key_or_in_a_text_that_is_called_a_form() {
+    let post = |target: &str, body: &str| {
+        let head = format!(
+            "content-type: application/x-www-form-urlencoded\r\ncontent-length: {}",
+            body.len()
+        );
+        connection(
+            &format!("POST {target} HTTP/1.1\r\n{head}\r\n\r\n{body}"),
+            &[(1, &json(200, "{}"))],
+        )
+    };
+    let trace = served(vec![
+        post("/users?Xk29hunter&Marmaduke=1", "Gwendolyn"),
+        post("/users", r#"{"Ermintrude": 3, "password": "password"}"#),
+    ]);
+    let shown = |it: &Request| it.target.clone() + str::from_utf8(&it.body).unwrap();
+    let kept = String::from_iter(trace.exchanges.iter().map(|it| shown(&it.request)));
+    for private in ["Xk29hunter", "Marmaduke", "Gwendolyn", "Ermintrude"] {
+        assert!(!kept.contains(private), "{kept}");
+    }
+    assert!(kept.contains(r#""password":"#), "{kept}");
+}
+
+#[test]
 fn a_port_that_was_drawn_is_forgotten_unless_its_server_stays() {
     let mut launch = visit().launch;
     let args = [

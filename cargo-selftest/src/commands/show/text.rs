@@ -239,6 +239,9 @@ impl Page {
             }
             *capped += usize::from(coverage.capped);
         }
+        if totals.is_empty() {
+            return;
+        }
         let indent = if self.is_detailed { "\n  " } else { "" };
         self.text += &format!(
             "{indent}{HEADER}{:<22}{:>6}{:>9}{:>15}{:>14}{HEADER:#}\n",

@@ -177,6 +177,7 @@ impl Editor<'_> {
                 .purpose
                 .clone()
                 .unwrap_or_else(|| usual_purpose(operation)),
+            parameters: old.map(|old| old.parameters.clone()).unwrap_or_default(),
             covers: generated
                 .map(|generated| generated.covers.clone())
                 .unwrap_or_default(),

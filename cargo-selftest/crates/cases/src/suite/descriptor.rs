@@ -39,6 +39,9 @@ struct StoredCase<S> {
     name: String,
     service: String,
     purpose: String,
+    /// With spaces between them, which takes one line.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    parameters: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     covers: Vec<String>,
     standing: Standing,
@@ -66,6 +69,7 @@ impl StoredCase<Box<RawValue>> {
             name: test.name,
             service: test.case.service,
             purpose: test.purpose,
+            parameters: test.parameters.join(" "),
             covers: test.covers,
             standing: test.standing,
             on_tokio: test.case.on_tokio,
@@ -119,7 +123,7 @@ fn version_for(test: &Test) -> u32 {
     let is_new = |step: &Step| {
         step.standing.is_some() || step.is_rejected || matches!(step.expect, Some(Expect::Shows(_)))
     };
-    if test.case.is_scenario() {
+    if test.case.is_scenario() || !test.parameters.is_empty() {
         5
     } else if test.is_decided() || !is_default(&test.filing) || test.case.steps.iter().any(is_new) {
         4
@@ -162,6 +166,11 @@ pub fn read(unit: &str, shown_path: &str, text: &str) -> Result<Suite> {
                 unit: unit.to_owned(),
                 binary: descriptor.binary.clone(),
                 purpose: stored.purpose,
+                parameters: stored
+                    .parameters
+                    .split_whitespace()
+                    .map(str::to_owned)
+                    .collect(),
                 covers: stored.covers,
                 standing: stored.standing,
                 features: stored.features,
@@ -214,6 +223,12 @@ pub fn flaw(test: &Test) -> Option<&'static str> {
     let steps = &test.case.steps;
     if !is_word(&test.name, "_") || syn::parse_str::<syn::Ident>(&test.name).is_err() {
         Some("has a name that a function cannot have")
+    } else if !test
+        .parameters
+        .iter()
+        .all(|name| syn::parse_str::<syn::Ident>(name).is_ok())
+    {
+        Some("has a parameter with a name that a variable cannot have")
     } else if !test.allow.iter().all(|lint| is_word(lint, "_:")) {
         Some("allows something that is not a lint")
     } else if !steps.iter().any(|step| step.part == Part::Target)

@@ -72,6 +72,8 @@ pub struct Test {
     pub binary: Option<String>,
     /// Why it was kept.
     pub purpose: String,
+    /// What its service called its parameters when it was made, which names the columns of its table.
+    pub parameters: Vec<String>,
     /// The goals that it was the first to meet, each after its criterion.
     pub covers: Vec<String>,
     pub standing: Standing,

@@ -8,13 +8,32 @@ use crate::suite::scenario::Scenario;
 use heck::ToSnakeCase;
 use itertools::Itertools;
 use selftest::value::Value;
+use selftest_base::text::identifier;
 use selftest_base::ty::{Ty, last_segment};
+use selftest_source::index::Function;
 
 use super::Test;
 use crate::case::{Access, Case, Expect, Expr, Part, Step, helpers, print};
 use crate::feature::{Feature, Features};
 
 const LONGEST_PHRASE: usize = 24;
+
+/// The names of the function's parameters. There are none unless each can be the name of a column.
+pub fn parameters(function: &Function) -> Vec<String> {
+    let own = function.params.iter().skip(function.has_receiver().into());
+    let names = Vec::from_iter(own.map(|it| identifier(it.name.trim_start_matches('_'))));
+    let is_fit = |name: &String| {
+        let is_pattern = name
+            .strip_prefix("arg")
+            .is_some_and(|at| at.parse::<usize>().is_ok());
+        !is_pattern && *name == name.to_lowercase() && syn::parse_str::<syn::Ident>(name).is_ok()
+    };
+    if names.iter().all(is_fit) {
+        names
+    } else {
+        Vec::new()
+    }
+}
 
 /// The word for a service in a name: `add` for `Cart::add`, `display` for `<Cart as Display>::fmt`.
 fn verb(service: &str) -> String {

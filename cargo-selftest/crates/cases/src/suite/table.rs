@@ -13,7 +13,7 @@ use syn::parse::ParseStream;
 
 use super::Test;
 use super::statements::{compared_as, inlined, spelled, statements};
-use crate::case::{Case, Expect, Expr, Form, Kind, print};
+use crate::case::{Expect, Expr, Form, Kind, print};
 
 /// Written once into each file that has a table.
 pub const DEFINITION: &str =
@@ -69,8 +69,26 @@ fn type_of_constant(form: &Form) -> Option<&str> {
     .then_some(owner)
 }
 
+/// The parameter that each argument of the form is for. Only those of the test's service are known.
+fn parameters<'t>(test: &'t Test, form: &Form, outer: Option<&'t str>) -> Vec<Option<&'t str>> {
+    let count = form.args.len();
+    match (&form.calls, count.checked_sub(test.parameters.len())) {
+        (Some(called), Some(receivers)) if *called == test.case.service => {
+            let names = test.parameters.iter().map(|name| Some(&**name));
+            std::iter::repeat_n(None, receivers).chain(names).collect()
+        }
+        (None, _) if count == 1 => vec![outer],
+        _ => vec![None; count],
+    }
+}
+
 /// Hands each literal input to `column`, and puts the variable that it names in its place.
-fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
+fn inputs(
+    test: &Test,
+    expr: &mut Expr,
+    parameter: Option<&str>,
+    column: &mut dyn FnMut(Cell) -> Option<String>,
+) {
     let is_open = |form: &Form| {
         matches!(form.kind(), Kind::Method(_) | Kind::Field(_))
             || !form.rust.contains(['|', '&', ';', '!'])
@@ -86,7 +104,12 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
             }
         }
         Expr::Form(form) if is_open(form) || form.rust.starts_with("vec![$0,") => {
-            form.args.iter_mut().for_each(|arg| inputs(arg, column));
+            for (name, arg) in parameters(test, form, parameter)
+                .into_iter()
+                .zip(&mut form.args)
+            {
+                inputs(test, arg, name, column);
+            }
         }
         // A borrowed literal lasts for ever, and a variable does not.
         Expr::Form(form) if form.rust.starts_with('&') => {
@@ -94,7 +117,7 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
                 .args
                 .iter_mut()
                 .filter(|arg| matches!(arg, Expr::Form(form) if type_of_constant(form).is_none()));
-            calls.for_each(|arg| inputs(arg, column));
+            calls.for_each(|arg| inputs(test, arg, parameter, column));
         }
         Expr::Data { value, ty, typed } if is_column(ty) => {
             let (spelled_as, end) = match ty.is(STRING) {
@@ -103,7 +126,7 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
             };
             let cell = Cell {
                 code: print::data(spelled_as, value, *typed),
-                name: name_for(ty).to_owned(),
+                name: parameter.unwrap_or(name_for(ty)).to_owned(),
             };
             if let Some(name) = column(cell) {
                 *expr = Expr::form(name + end, []);
@@ -114,11 +137,11 @@ fn inputs(expr: &mut Expr, column: &mut dyn FnMut(Cell) -> Option<String>) {
 }
 
 /// The statements of a case, with a variable for each input and expected value that `column` names one for.
-fn template(case: &Case, column: &mut dyn FnMut(Cell) -> Option<String>) -> Vec<String> {
-    let mut case = inlined(case);
+fn template(test: &Test, column: &mut dyn FnMut(Cell) -> Option<String>) -> Vec<String> {
+    let mut case = inlined(&test.case);
     case.steps
         .iter_mut()
-        .for_each(|step| inputs(&mut step.expr, column));
+        .for_each(|step| inputs(test, &mut step.expr, None, column));
     let used = Vec::from_iter(case.vars().map(|(id, _)| id));
     for step in &mut case.steps {
         let member = step.expr.forms().next_back().and_then(Form::member);
@@ -186,7 +209,7 @@ pub fn tables<'t>(tests: impl Iterator<Item = &'t Test>) -> Vec<Table<'t>> {
     };
     for test in tests.filter(is_plain) {
         let mut cells = Vec::new();
-        let body = template(&test.case, &mut |cell| {
+        let body = template(test, &mut |cell| {
             cells.push(cell);
             Some("_".to_owned())
         });
@@ -248,7 +271,7 @@ impl<'t> Table<'t> {
             columns.push(names.find(|name| !is_taken(name))?);
         }
         let mut positions = 0..;
-        let body = template(&first.case, &mut |_| {
+        let body = template(first, &mut |_| {
             let column = varying.binary_search(&positions.next()?).ok()?;
             Some(columns[column].clone())
         });

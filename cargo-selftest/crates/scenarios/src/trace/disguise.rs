@@ -34,7 +34,7 @@ const LONGEST_FILE: usize = 2 << 10;
 type Change<'c> = &'c mut dyn FnMut(&str, &str) -> String;
 
 /// Hands each text of the trace to `change` with its name, but for the holes in it.
-fn each_text(trace: &mut Trace, change: Change) {
+fn each_text(trace: &mut Trace, known: &Known, change: Change) {
     let mut text = |name: &str, pattern: &str| {
         String::from_iter(pieces(pattern).into_iter().map(|piece| match piece {
             Piece::Text("") => String::new(),
@@ -65,7 +65,12 @@ fn each_text(trace: &mut Trace, change: Change) {
         .env
         .iter_mut()
         .for_each(|(name, value)| *value = text(name, value));
-    let mut at_site = |site: Site| match site.is_protocol() {
+    // The program's own key stays even if it is somebody's password too.
+    let is_own_key = |site: &Site| {
+        site.place == Place::Key
+            && (known.has_name(&site.value.replace(['-', '_'], "")) || known.contains(&site.value))
+    };
+    let mut at_site = |site: Site| match site.is_protocol() || is_own_key(&site) {
         true => Edit::Keep,
         false => Edit::Set(text(
             if site.place == Place::Segment {
@@ -77,7 +82,7 @@ fn each_text(trace: &mut Trace, change: Change) {
         )),
     };
     let mut in_path = |path: &str| {
-        sites::edit(
+        sites::edit_all(
             &selftest_runner::Request {
                 target: path.to_owned(),
                 ..Default::default()
@@ -104,7 +109,7 @@ fn each_text(trace: &mut Trace, change: Change) {
         }
     }
     for exchange in &mut trace.exchanges {
-        exchange.request = sites::edit(&exchange.request, &mut at_site);
+        exchange.request = sites::edit_all(&exchange.request, &mut at_site);
     }
     for exchange in &mut trace.exchanges {
         exchange.mentions = exchange
@@ -170,12 +175,14 @@ pub fn apply(
     let source = Known::new(literals, []);
     let is_literal = |text: &str| literals.contains(text);
     let contacts = Scrubber::of_contacts(is_literal);
-    each_text(trace, &mut |name, text| scrubbed(&contacts, name, text));
+    each_text(trace, known, &mut |name, text| {
+        scrubbed(&contacts, name, text)
+    });
 
     // A password is replaced even if a script in the repository has it too.
     let (nets, mut words) = (Scrubber::new(is_literal), Substitution::default());
     let (mut seen, mut private) = (BTreeSet::new(), BTreeSet::new());
-    each_text(trace, &mut |name, text| {
+    each_text(trace, known, &mut |name, text| {
         let is_plain = FORMAL.is_match(text) && !is_secret_name(name) || is_literal(text);
         let is_private =
             !is_plain && !text.ends_with("@example.com") && scrubbed(&nets, name, text) != text;
@@ -201,7 +208,7 @@ pub fn apply(
             false => text.to_owned(),
         }
     });
-    each_text(trace, &mut |_, text| {
+    each_text(trace, known, &mut |_, text| {
         let stays = !private.contains(text)
             && (FORMAL.is_match(text) || is_literal(text) || source.contains(&format!("/{text}")));
         if stays {

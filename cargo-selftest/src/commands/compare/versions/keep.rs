@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use selftest_base::exit::Result;
 use selftest_base::text::plural;
-use selftest_cases::case::{Part, Standing};
+use selftest_cases::case::{Case, Part, Standing};
 use selftest_cases::suite::{self, Test, naming};
 use selftest_host::probe::ProbeContext;
 use selftest_synthesis::differ::Severity;
@@ -13,7 +13,7 @@ use selftest_synthesis::oracle::{self, Order};
 use selftest_synthesis::reduce::{self, Known};
 use selftest_workflow::project::{Audit, Project, Prover};
 
-use super::groups::Found;
+use super::pair::Outcome;
 
 /// So many of one service and cause become tests.
 const MOST_ALIKE: usize = 3;
@@ -22,18 +22,30 @@ const MOST_ALIKE: usize = 3;
 pub fn add_tests(
     project: &Project,
     (context, known): (&ProbeContext, &Known),
-    found: &[Found],
+    Outcome {
+        found, recorded, ..
+    }: &Outcome,
 ) -> Result<()> {
     let (mut prover, reporter) = (Prover::new(project, context, 0), project.cargo.reporter);
     let mut audit = Audit::unchecked(project, project.load_suite()?, &|_| false);
     let (mut all, committed) = (audit.tests.clone(), audit.tests.len());
-    // What came from a run and is in no file of the package is not to be committed.
-    let wanted = found.iter().filter(|it| {
-        it.tested.is_none()
-            && !it.case.is_scenario()
-            && reduce::foreign_words(&it.case, known).is_empty()
-    });
+    // What came from a run and is in no file of the package is not to be committed, nor what the search made of it.
+    let is_foreign = |case: &Case| !reduce::foreign_words(case, known).is_empty();
+    let has_private_input = recorded.iter().any(is_foreign);
+    let (private, wanted): (Vec<_>, Vec<_>) = (found.iter())
+        .filter(|it| it.tested.is_none() && !it.case.is_scenario())
+        .partition(|it| has_private_input && is_foreign(&it.case));
+    if !private.is_empty() {
+        reporter.warn(
+            format!(
+                "{} got no test, since a text in the input may come from a recording",
+                plural(private.len(), "difference")
+            ),
+            "if that text is no secret, write the test yourself",
+        );
+    }
     let alike = wanted
+        .into_iter()
         .into_group_map_by(|it| (it.position, &it.case.service, &it.edits, it.severity))
         .into_iter()
         .sorted_by_key(|(key, _)| *key);
@@ -55,11 +67,9 @@ pub fn add_tests(
                 .into_iter()
                 .zip(found)
         {
-            let unit = own
-                .subject
-                .function(&found.case.service)
-                .and_then(|it| suite::unit_of(&own.subject, it));
-            let (Ok(completed), Some(unit)) = (completed, unit) else {
+            let function = own.subject.function(&found.case.service);
+            let unit = function.and_then(|it| suite::unit_of(&own.subject, it));
+            let (Ok(completed), Some(function), Some(unit)) = (completed, function, unit) else {
                 continue;
             };
             // A further look stays only where the difference was seen in one.
@@ -80,6 +90,7 @@ pub fn add_tests(
                     unit,
                     binary: own.binary().map(str::to_owned),
                     purpose: format!("Keeps a change in what `{}` does.", case.service),
+                    parameters: naming::parameters(function),
                     standing: Standing::WeakAccept,
                     masked: completed.masked,
                     case,

@@ -271,7 +271,7 @@ impl Job<'_> {
                     &context,
                     &Known::load(workspace.root(), &survey.policy.literals),
                 ),
-                &pair.outcome.found,
+                &pair.outcome,
             )?;
         }
         Ok(pair.outcome)

@@ -45,6 +45,8 @@ pub struct Outcome {
     pub api_changes: Vec<ApiChange>,
     /// How many calls and scenarios ran on both versions.
     pub compared: usize,
+    /// The recorded calls that the search began with. Every other input was made up.
+    pub recorded: Vec<Case>,
     reached: BTreeSet<usize>,
     /// The function that each edit is in, if this build has it, and whether both versions do.
     homes: BTreeMap<usize, (String, bool)>,
@@ -185,6 +187,7 @@ impl Pair<'_, '_, '_> {
             known: own
                 .map(|test| Candidate::made_up(test.case.skeleton(), may_panic(&test.case)))
                 .collect(),
+            recorded: Vec::new(),
             seed: self.args.seed,
             blocks: Default::default(),
         };
@@ -193,6 +196,7 @@ impl Pair<'_, '_, '_> {
             &selected,
             self.args.budget.map(Duration::from_secs),
         )?;
+        self.outcome.recorded.append(&mut searcher.recorded);
 
         let up_to = |(test, position, _): &(&Test, usize, Difference)| Case {
             steps: test.case.steps[..=*position].to_vec(),

@@ -60,6 +60,8 @@ pub struct Searcher<'s, 'o, 'n> {
     pub differ: Differ<'s>,
     /// The best cases so far, which later stages build on.
     pub known: Vec<Candidate>,
+    /// Those that came from a recording.
+    pub recorded: Vec<Case>,
     pub seed: u64,
     /// The lines of each block of the focus.
     pub blocks: [HashMap<SiteId, (PathBuf, Vec<usize>)>; 2],
@@ -353,7 +355,9 @@ impl<'s> Searcher<'s, '_, '_> {
         if recorded.is_empty() && wanted == selected {
             return Ok(());
         }
-        self.compare(&Vec::from_iter(recorded.iter().map(|it| it.case.clone())))?;
+        let cases = Vec::from_iter(recorded.iter().map(|it| it.case.clone()));
+        self.compare(&cases)?;
+        self.recorded.extend(cases);
         self.known.extend(recorded);
         self.search(NEW, selected, Spread::Entering, dictionary)
     }

@@ -12,6 +12,7 @@ use crate::sites::{self, Edit, Place, Site};
 
 pub const UNKNOWN_ID: &str = "of an unknown id";
 
+const ODD_TEXT: &str = " Zoë's 2 ";
 const MOST_SITES: usize = 8;
 const MOST_LIMITS: usize = 4;
 
@@ -110,7 +111,14 @@ fn edits(inputs: Inputs, base: &Candidate, site: &Site) -> Vec<(String, bool, Ed
             with("a malformed", Edit::Set("-".to_owned())),
         ],
         Place::Header => vec![without, with("a malformed", Edit::Set("-".to_owned()))],
-        Place::Body => vec![("without a body".to_owned(), false, Edit::Remove)],
+        Place::Body => vec![
+            ("without a body".to_owned(), false, Edit::Remove),
+            (
+                "with an odd body".to_owned(),
+                false,
+                Edit::Set(ODD_TEXT.to_owned()),
+            ),
+        ],
         _ if site.value.starts_with("{{") => vec![
             without,
             with("an unknown", Edit::Set(forged(base, &site.value))),
@@ -131,7 +139,7 @@ fn edits(inputs: Inputs, base: &Candidate, site: &Site) -> Vec<(String, bool, Ed
             let odd = if site.place == Place::Query {
                 "A%20b"
             } else {
-                " Zoë's 2 "
+                ODD_TEXT
             };
             [
                 without,

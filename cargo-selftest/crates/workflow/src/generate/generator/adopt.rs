@@ -147,6 +147,7 @@ impl<'g, 'a: 'g> Generator<'g, 'a> {
                     self.prover.probes[self.position].function_at(site)
                 })
             }),
+            parameters: naming::parameters(self.subject.function(&case.service)?),
             covers,
             standing: if pick.candidate.invented {
                 Standing::Pending
