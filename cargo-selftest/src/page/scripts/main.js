@@ -52,7 +52,7 @@ function framed(data) {
       [PAGES[name][0], name === "attention" && count > 0 && h("span", { class: "badge fails" }, count)],
       name,
     );
-    anchor.ariaCurrent = name === shown ? "page" : null;
+    anchor.ariaCurrent = name === shown && !(name === "editor" && route[0]) ? "page" : null;
     return anchor;
   };
   const packages = data.packages.map((other) => [

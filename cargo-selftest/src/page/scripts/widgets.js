@@ -15,7 +15,7 @@ export function paged(key, items, build, size = 50) {
   const shown = items.slice(0, lengths[`list ${key}`] ?? size);
   const [left, more] = [items.length - shown.length, Math.max(size, 10)];
   const grow = () => setter(lengths, `list ${key}`)(shown.length + more);
-  const text = `Show ${Math.min(left, more)} more of ${left.toLocaleString("en")}`;
+  const text = left > more ? `Show ${more} more of ${left.toLocaleString("en")}` : `Show ${left} more`;
   return h(
     "div",
     { class: "paged", "data-key": key },
