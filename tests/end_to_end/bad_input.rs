@@ -132,7 +132,7 @@ fn damaged_and_newer_files() {
     let descriptor = project.read("selftest/small.json");
     for (text, cause, next_step) in [
         (
-            descriptor.replace("\"version\": 2", "\"version\": 99, \"more\": 0"),
+            descriptor.replace("\"version\": 5", "\"version\": 99, \"more\": 0"),
             "format version 99",
             "upgrade",
         ),

@@ -147,7 +147,7 @@ fn operations_run_by_name_can_fail_and_travel_with_their_history() {
     for part in [
         "Broken bounds / seven keys",
         "Changed shape tests / mean of three",
-        "(by 0.0005)",
+        "(by about 0.0005)",
         "4 changes between 1.2.0 and 1.3.0",
     ] {
         assert_has(&changes, part);

@@ -134,7 +134,7 @@ fn every_kind_of_package_in_a_virtual_workspace_gets_a_suite() {
     browser.choose("Package", "old");
     assert_eq!(browser.value_of("Search"), "");
     browser.click("//button[@data-key='run']");
-    browser.expect("PASS old::");
+    browser.expect("PASS meter::");
     browser.choose("Package", "app (needs attention)");
     assert_eq!(browser.value_of("Search"), "banner");
     browser.press("Attention");

@@ -161,7 +161,7 @@ fn the_summary_counts_faults_and_each_survivor_is_listed_at_its_line() {
         &browser.text_of("//*[@data-line='7']/following-sibling::*[1][@class='survivor']"),
         "No test fails if",
     );
-    browser.expect("becomes 4, and no input reached it");
+    browser.expect("becomes `4`, and no input reached it");
     drop(browser);
 
     project.replace("src/lib.rs", "{ 3 }", "{ 5 }");

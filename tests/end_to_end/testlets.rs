@@ -158,7 +158,7 @@ fn the_heater_is_held_to_its_references_and_review_replaces_them() {
     assert_has(&plot_in(&printed), "class=\"band\"");
     let browser = open_report(&project);
     browser.press("Signals");
-    assert_has(&browser.text_of("//h2"), "regulation::event=");
+    assert_has(&browser.text_of("//h2"), "regulation.event=");
     wait_until(|| browser.evaluate("document.images[0].naturalWidth") != 0);
     browser.assert_no_errors();
     drop(browser);

@@ -60,7 +60,8 @@ fn a_regression_fails_until_it_is_accepted() {
     );
     let printed = project.selftest("generate", 1);
     assert!(
-        printed.contains("- expected: Page") && printed.contains("+   actual: Page"),
+        printed.contains("-     shipping_cents: 495")
+            && printed.contains("+     shipping_cents: 595"),
         "{printed}"
     );
     assert_eq!(project.suite_files(), original);

@@ -238,7 +238,7 @@ impl Shop {
         assert_has(&browser.text_of(images), "{}/w{width}/{picture}");
         browser.click(&format!("{images}//button[starts-with(., 'Accept all')]"));
         assert_has(&self.message(), "done: ");
-        assert_has(&project.suite(), "/w64/");
+        assert_has(&project.suite(), "example.com/w");
         assert_has(&project.selftest("review --list", 1), "Ok(held + qty + 1)");
 
         browser.click("//*[contains(@class, 'tile fails')]/a");

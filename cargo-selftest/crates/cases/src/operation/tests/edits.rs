@@ -122,7 +122,7 @@ fn the_second_edit_of_one_operation_is_refused_unless_it_is_to_overwrite() {
         save(&mut tests, "30")
             .unwrap_err()
             .cause
-            .contains("changed by someone else")
+            .contains("since you began to edit it")
     );
     let by_hand = |value: &str| {
         document(&double(
