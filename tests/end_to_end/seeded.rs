@@ -262,6 +262,18 @@ macro_rules! limit {
 }
 limit!(is_small, 9);
 
+pub struct Grams<T>(T);
+
+impl<T: Copy> Grams<T> {
+    pub fn count(&self) -> T {
+        self.0
+    }
+}
+
+pub fn kilos(number: u8) -> Option<Grams<u32>> {
+    Some(Grams(u32::from(number) * 1_000))
+}
+
 pub fn read<T: serde::de::DeserializeOwned>(key: &str) -> Option<T> {
     let entries = serde::de::value::MapDeserializer::<_, serde::de::value::Error>::new(
         [(key, 7_u8)].into_iter(),
@@ -280,6 +292,7 @@ fn faults_are_caught_in_a_lazy_result_in_a_macro_and_behind_a_derive() {
     assert!(survivors.is_empty(), "{survivors:?}");
     let suite = project.suite();
     assert_has(&suite, "4321");
+    assert_has(&suite, "grams.count(), ");
     assert_has(&suite, "mod serde_samples {");
     assert_has(&suite, "`<=` becomes `<` in `is_small`");
     assert!(!project.cargo("test --test selftest", 0).contains("warning"));

@@ -67,6 +67,7 @@ fn each_change_is_a_group_with_its_smallest_input() {
     project.git("stash", 0);
     for (old, new) in [
         ("> 20_000", ">= 20_000"),
+        ("surcharge(grams) + 100", "100 + surcharge(grams)"),
         ("name.chars().next()", "name[..1].chars().next()"),
         ("\"to {name}\"", "\"``` <b>{name}\""),
         ("letters >= 3", "letters >= 4"),

@@ -307,6 +307,17 @@ fn a_read_is_tried_as_nobody_as_somebody_else_and_of_nothing() {
         .iter()
         .map(|it| format!("{} {}", it.service, it.message));
     assert_eq!(Vec::from_iter(findings), ["POST /users answers 500"]);
+    let reads = generated
+        .chosen
+        .iter()
+        .filter(|it| it.service == "GET /carts/{id}");
+    let keys =
+        reads.filter_map(|it| header(&it.expected.scenario.request()?.headers, "authorization"));
+    assert_eq!(
+        keys.filter(|key| !key.contains("{{")).count(),
+        1,
+        "a wrong key is tried"
+    );
     let read = generated
         .chosen
         .iter()

@@ -275,7 +275,9 @@ fn list_waiting(audit: &Audit, args: &Review, reporter: &Reporter) -> usize {
         .map(|(test, _)| test)
         .filter(|test| test.lowest_standing() <= Standing::Pending)
         .collect();
-    if args.list && args.standing.require.is_none() {
+    // They would bury a failure.
+    let is_wanted = audit.is_clean() || reporter.is_json() || reporter.output().verbose;
+    if args.list && args.standing.require.is_none() && is_wanted {
         standing::list(&mut waiting, reporter);
     }
     waiting.len()

@@ -109,7 +109,7 @@ pub fn unawaited(subject: &Subject, instance: &Instance, mut args: Vec<Expr>) ->
                     let bound = bound.rewrite(&|ty| Some(traits::resolved(subject, ty, &given)));
                     return format!("<{self_ty} as {bound}>::{name}({all})");
                 }
-                if has_foreign_rival(subject, function) {
+                if has_foreign_rival(subject, function) || extends_foreign_type(subject, function) {
                     return match function.has_receiver() {
                         true => format!("{}::{name}({all})", bound.path),
                         false => format!("<{self_ty} as {}>::{name}({all})", bound.path),
@@ -235,6 +235,16 @@ fn has_foreign_rival(subject: &Subject, function: &Function) -> bool {
     is_foreign
         && own.args.is_empty()
         && others.any(|other| other.path != own.path && home(other) == home(own))
+}
+
+/// Whether it is of the crate's own trait, for a type of another crate. Such a type may have a method of that name itself, which would be found first.
+fn extends_foreign_type(subject: &Subject, function: &Function) -> bool {
+    let (Some(own), Some(ty)) = (&function.trait_ref, &function.self_ty) else {
+        return false;
+    };
+    let is_foreign =
+        !matches!(ty.peeled(), Ty::Param(_)) && subject.index.type_def(ty.peeled()).is_none();
+    is_foreign && own.path.starts_with("crate::")
 }
 
 /// Whether a method call would reach the `Iterator`'s method of this name, which takes its receiver

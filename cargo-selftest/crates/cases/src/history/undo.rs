@@ -129,6 +129,11 @@ impl Undos {
         }
     }
 
+    /// The edits that were seen to make no difference, given the undos that made none.
+    pub fn idle(&self, undos: impl Iterator<Item = usize>) -> Edits {
+        undos.flat_map(|at| &self.edits[at]).copied().collect()
+    }
+
     /// `effects` has one for each undo, and `near` the edits that the test may get to.
     pub fn blame(&self, effects: &[Effect], near: &Edits) -> Blame {
         let with = |least: Effect| (0..effects.len()).filter(move |at| effects[*at] >= least);

@@ -48,8 +48,15 @@ fn play(program: &Executable, built: &[MutantId], case: &Case) -> Undone {
 }
 
 impl Probe<'_> {
-    /// For cases that call the crate. The probe must be prepared for them, and have no faults seeded.
+    fn unseed(&mut self) {
+        self.lanes = Default::default();
+        self.programs.all[SEEDED..].fill_with(Default::default);
+        (self.programs.schemata, self.is_seeded) = Default::default();
+    }
+
+    /// For cases that call the crate. The probe must be prepared for them, and loses any faults that it has seeded.
     pub fn undo_in_calls(&mut self, undos: &[Undo], cases: &[&Case]) -> Result<Vec<Undone>> {
+        self.unseed();
         let (workspace, index) = (self.cargo.workspace, &self.programs.subject.index);
         let mut schemata = Schemata::of_undos(undos);
         schemata.place_undos(undos, (index, &self.module_texts()?), &|it| {
@@ -78,9 +85,7 @@ impl Probe<'_> {
             let trials = runner.try_mutants(case, &wanted)?;
             Ok(undone(&built, reach.run, trials.differing))
         });
-        self.lanes = Default::default();
-        self.programs.all[SEEDED..].fill_with(Default::default);
-        (self.programs.schemata, self.is_seeded) = Default::default();
+        self.unseed();
         all
     }
 

@@ -72,8 +72,14 @@ fn likeliest(
     let meeting = meeting.sorted_by_key(|(_, at)| Reverse(breadth(*at).filter(|_| is_server(*at))));
     let mut seen = BTreeMap::<_, usize>::new();
     let ranked = meeting.map(|(distance, at)| {
+        // Several flags may share a parser, and only one of them show what it gave.
+        let args = pool[at].draft.scenario.launch.args.iter();
+        let flags = args.filter(|arg| !is_server(at) && arg.starts_with('-'));
+        let flags = Vec::from_iter(flags.map(|arg| arg.split('=').next()));
+        let is_mixed = flags.len() > 1;
+        let kind = (&pool[at].draft.service, pool[at].status(), distance);
         let count = seen
-            .entry((&pool[at].draft.service, pool[at].status(), distance))
+            .entry((kind, flags.first().copied().filter(|_| !is_mixed), is_mixed))
             .or_default();
         *count += 1;
         (

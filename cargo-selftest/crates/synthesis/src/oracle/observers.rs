@@ -223,6 +223,8 @@ pub fn getters(subject: &Subject, case: &Case, ty: &Ty, object: &Expr) -> Vec<Ge
         let result = function.result.peeled();
         let is_plain = result.is_data()
             || result.is("str")
+            || (matches!(function.result, Ty::Param(_))
+                && ty.type_args().iter().all(|it| it.is_data()))
             || subject.derives(result, "PartialEq")
             || result
                 .inside(&[selftest_base::ty::shape::OPTION])

@@ -43,6 +43,13 @@ fn a_trait_of_the_crate_is_met_by_one_of_its_impls_with_that_impls_own_types() {
 }
 
 #[test]
+fn a_trait_of_the_crate_is_named_where_a_foreign_type_may_hide_its_method() {
+    let source =
+        "pub trait Size { fn pow(self) -> u8; } impl Size for u8 { fn pow(self) -> u8 { 1 } }";
+    check(source, "Size::pow(3_u8);");
+}
+
+#[test]
 fn a_type_of_std_without_a_literal_is_made_up() {
     check(
         "pub fn f(a: std::io::SeekFrom) {}",

@@ -36,7 +36,7 @@ impl Outcome {
             plural(
                 self.new_panics,
                 if self.has_server_errors {
-                    "new fault"
+                    "new failure"
                 } else {
                     "new panic"
                 }

@@ -44,15 +44,10 @@ fn sharpest(changes: &Changes, edits: &BTreeSet<usize>) -> BTreeSet<usize> {
     }
 }
 
-/// The edits of those differences that no fewer edits could account for.
+/// The edits that some difference gets to alone. Of several on one path, any may hide a further difference.
 pub fn explained(changes: &Changes, all: &[BTreeSet<usize>]) -> BTreeSet<usize> {
-    let sets = BTreeSet::from_iter(all.iter().map(|edits| sharpest(changes, edits)));
-    let is_least = |set: &&BTreeSet<usize>| {
-        !sets
-            .iter()
-            .any(|other| !other.is_empty() && other != *set && other.is_subset(set))
-    };
-    sets.iter().filter(is_least).flatten().copied().collect()
+    let sets = all.iter().map(|edits| sharpest(changes, edits));
+    sets.filter(|set| set.len() == 1).flatten().collect()
 }
 
 fn between(found: Found) -> Between {

@@ -5,6 +5,7 @@ mod checkout;
 mod focus;
 mod groups;
 mod keep;
+mod narrow;
 mod pair;
 mod search;
 mod upgrades;

@@ -265,6 +265,8 @@ impl Pair<'_, '_, '_> {
                 });
             }
         }
+        let probe = &mut self.new.probes[positions[NEW]];
+        super::narrow::narrow(probe, changes, &mut self.outcome.found[first..])?;
         let found = Vec::from_iter(&mut self.outcome.found[first..]);
         let is_open = changes.upgrades.len() > 1
             || (changes.upgrades.len() == 1 && found.iter().any(|it| !it.edits.is_empty()));

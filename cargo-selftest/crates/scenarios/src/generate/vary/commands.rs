@@ -42,6 +42,21 @@ fn with_value(flag: &str, value: String) -> Vec<String> {
     }
 }
 
+/// Whether a flag with these values takes one of some names, and no number.
+fn is_choice(known: &[String]) -> bool {
+    let has_digit = |value: &String| value.contains(|c: char| c.is_ascii_digit());
+    !known.is_empty() && !known.iter().any(has_digit)
+}
+
+/// The command with these arguments at its end, in place of any value that it gave their flag.
+fn with_flag(draft: &Draft, more: Vec<String>) -> Draft {
+    let (mut scenario, flag) = (draft.scenario.clone(), more[0].split('=').next());
+    let args = &mut scenario.launch.args;
+    args.retain(|arg| arg.split('=').next() != flag);
+    args.extend(more);
+    draft.twisted("", false, scenario)
+}
+
 /// What a command's arguments are made of.
 #[derive(Default)]
 pub struct Ingredients {
@@ -150,6 +165,11 @@ impl Ingredients {
             .texts
             .iter()
             .filter(is_word)
+            // A keyword, such as a unit, tells more than a character or some digits do.
+            .sorted_by_key(|word| {
+                word.len() == 1 && word.chars().all(char::is_alphanumeric)
+                    || word.parse::<u64>().is_ok()
+            })
             .cloned()
             .collect();
         found
@@ -158,11 +178,7 @@ impl Ingredients {
     fn value(&self, known: &[String], rng: &mut Rng) -> String {
         let [number, word] =
             [&self.numbers, &self.words].map(|list| rng.choice(list).cloned().unwrap_or_default());
-        let is_choice = !known.is_empty()
-            && known
-                .iter()
-                .all(|it| !it.contains(|c: char| c.is_ascii_digit()));
-        match rng.u8(..if is_choice { 60 } else { 14 }) {
+        match rng.u8(..if is_choice(known) { 60 } else { 14 }) {
             0 => word,
             1 | 2 => number + &word,
             3 => word + &number,
@@ -213,10 +229,6 @@ impl Ingredients {
             let Some(known) = known else {
                 return vec![vec![flag.clone()]];
             };
-            let is_choice = !known.is_empty()
-                && known
-                    .iter()
-                    .all(|it| !it.contains(|c: char| c.is_ascii_digit()));
             let joined = self
                 .words
                 .iter()
@@ -227,7 +239,7 @@ impl Ingredients {
                 .take(12)
                 .cloned()
                 .chain(joined)
-                .filter(|_| !is_choice);
+                .filter(|_| !is_choice(known));
             Vec::from_iter(
                 known
                     .iter()
@@ -240,16 +252,8 @@ impl Ingredients {
         let ranked = by_flag
             .flat_map(|all| all.into_iter().enumerate())
             .sorted_by_key(|(rank, _)| *rank);
-        let drafts = ranked.take(MOST_SWEPT).map(|(_, more)| {
-            let (mut scenario, flag) = (draft.scenario.clone(), more[0].split('=').next());
-            scenario
-                .launch
-                .args
-                .retain(|arg| arg.split('=').next() != flag);
-            scenario.launch.args.extend(more);
-            draft.twisted("", false, scenario)
-        });
-        drafts.collect()
+        let drafts = ranked.take(MOST_SWEPT);
+        drafts.map(|(_, more)| with_flag(draft, more)).collect()
     }
 
     /// The command with a few changes. `None` for a server.
@@ -332,9 +336,15 @@ pub fn search(inputs: Inputs, recorded: &[Candidate]) -> Vec<Candidate> {
         Ingredients::of(inputs, recorded),
         Rng::with_seed(inputs.seed),
     );
+    // With no input, most flags make no difference.
     let plainest = commands()
         .filter(|it| it.succeeds() && it.is_readable())
-        .min_by_key(|it| it.draft.scenario.launch.args.len());
+        .min_by_key(|it| {
+            let Launch {
+                args, files, stdin, ..
+            } = &it.draft.scenario.launch;
+            (files.is_empty() && stdin.is_empty(), args.len())
+        });
     let (mut found, mut fruitless) = (Vec::new(), 0);
     for round in 0..ROUNDS {
         inputs.progress.advance(round as f64 / ROUNDS as f64);

@@ -105,7 +105,7 @@ fn edits(inputs: Inputs, base: &Candidate, site: &Site) -> Vec<(String, bool, Ed
             without,
             (
                 format!("with an unknown {name}"),
-                false,
+                true,
                 Edit::Set(forged(base, &site.value)),
             ),
             with("a malformed", Edit::Set("-".to_owned())),
