@@ -70,16 +70,21 @@ fn likeliest(
     };
     let is_server = |at: usize| !pool[at].draft.scenario.is_command();
     let meeting = meeting.sorted_by_key(|(_, at)| Reverse(breadth(*at).filter(|_| is_server(*at))));
-    let mut seen = BTreeMap::<_, usize>::new();
-    let ranked = meeting.map(|(distance, at)| {
-        // Several flags may share a parser, and only one of them show what it gave.
+    // Several flags may share a parser, and only one of them show what it gave.
+    let only_flag = |at: usize| {
         let args = pool[at].draft.scenario.launch.args.iter();
         let flags = args.filter(|arg| !is_server(at) && arg.starts_with('-'));
-        let flags = Vec::from_iter(flags.map(|arg| arg.split('=').next()));
-        let is_mixed = flags.len() > 1;
-        let kind = (&pool[at].draft.service, pool[at].status(), distance);
+        flags.exactly_one().ok()?.split('=').next()
+    };
+    let mut seen = BTreeMap::<_, usize>::new();
+    let ranked = meeting.map(|(distance, at)| {
         let count = seen
-            .entry((kind, flags.first().copied().filter(|_| !is_mixed), is_mixed))
+            .entry((
+                &pool[at].draft.service,
+                pool[at].status(),
+                distance,
+                only_flag(at),
+            ))
             .or_default();
         *count += 1;
         (
@@ -94,7 +99,9 @@ fn likeliest(
     });
     let ranked = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, at)| at);
     ranked
-        .unique_by(|at| selftest_base::hash::hash((&pool[*at].played.passed, pool[*at].shape())))
+        .unique_by(|at| {
+            selftest_base::hash::hash((&pool[*at].played.passed, pool[*at].shape(), only_flag(*at)))
+        })
         .take(64)
         .collect()
 }
