@@ -70,11 +70,11 @@ fn likeliest(
     };
     let is_server = |at: usize| !pool[at].draft.scenario.is_command();
     let meeting = meeting.sorted_by_key(|(_, at)| Reverse(breadth(*at).filter(|_| is_server(*at))));
-    // Several flags may share a parser, and only one of them show what it gave.
-    let only_flag = |at: usize| {
+    // Several flags may share a parser, and only one of them show what it gave. The last is the one that was varied.
+    let last_flag = |at: usize| {
         let args = pool[at].draft.scenario.launch.args.iter();
-        let flags = args.filter(|arg| !is_server(at) && arg.starts_with('-'));
-        flags.exactly_one().ok()?.split('=').next()
+        let mut flags = args.filter(|arg| !is_server(at) && arg.starts_with('-'));
+        flags.next_back()?.split('=').next()
     };
     let mut seen = BTreeMap::<_, usize>::new();
     let ranked = meeting.map(|(distance, at)| {
@@ -83,7 +83,7 @@ fn likeliest(
                 &pool[at].draft.service,
                 pool[at].status(),
                 distance,
-                only_flag(at),
+                last_flag(at),
             ))
             .or_default();
         *count += 1;
@@ -100,7 +100,7 @@ fn likeliest(
     let ranked = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, at)| at);
     ranked
         .unique_by(|at| {
-            selftest_base::hash::hash((&pool[*at].played.passed, pool[*at].shape(), only_flag(*at)))
+            selftest_base::hash::hash((&pool[*at].played.passed, pool[*at].shape(), last_flag(*at)))
         })
         .take(64)
         .collect()
