@@ -26,7 +26,7 @@ const EXPECTED: [&str; 30] = [
     "assert_eq!(-Money(2), Money(-2));",
     "Money(5) + money, Money(3)",
     r#"assert_eq!(format!("{:*>8}", money), "***12.50");"#,
-    r#"assert_eq!("hi".shout(), "HI!");"#,
+    r#"assert_eq!(Shout::shout("hi"), "HI!");"#,
     "assert_eq!(halved(8).await, 4);",
     "#[selftest::case(tokio)] async fn delayed_of_1_is_2() { assert_eq!(delayed(1).await, 2); }",
     "stack.push(41); assert_eq!(stack.pop(), Some(41));",

@@ -121,6 +121,8 @@ fn operations_run_by_name_can_fail_and_travel_with_their_history() {
         "the sets are: bounds, delete tests",
     );
     tree.selftest("run --as 1.2.0 --require specified", 0);
+    // A commit that leaves the suite's entry out can be compared with all the same.
+    tree.write(".gitignore", "/tests/selftest.rs\n");
     tree.commit();
 
     tree.replace("src/lib.rs", "levels += 2", "levels += 1");
@@ -161,7 +163,7 @@ fn operations_run_by_name_can_fail_and_travel_with_their_history() {
     let differences = against_commit.of("difference");
     let of_tests = differences.iter().filter(|it| it["test"].is_string());
     assert_eq!(of_tests.count(), 2);
-    assert_eq!(against_commit.of("group").len(), 2);
+    assert_eq!(against_commit.of("group").len(), 3);
     assert!(
         at_fault(&against_commit)
             .iter()

@@ -174,6 +174,11 @@ impl Job<'_> {
             open(&old, reporter).map_err(|error| self.unusable(error))?,
             open(&new, reporter)?,
         );
+        // The probe is built as the suite, which a commit or a release may leave out.
+        if self.other.is_copy && !old.is_plain() {
+            suite_target::ensure_suite_target(old.cargo.workspace, old.cargo.package)
+                .map_err(|error| self.unusable(error))?;
+        }
         let outcome = self.compare([&old, &new], &changes, stored, &mut comparison)?;
         let prefix = workspace.shown(package_dir(package));
         Ok(Comparison {
