@@ -19,7 +19,7 @@ from signal import SIGCONT, SIGSTOP
 from statistics import median
 from time import monotonic, sleep
 
-from support import COMMAND, ROOT, events, markdown, parser_for, prepare, run
+from support import COMMAND, ROOT, markdown, parser_for, prepare, run
 
 RUNTIME = f'{{ path = "{ROOT / "runtime"}", features = FEATURES }}'
 # Cargo builds a path dependency incrementally, and never one from a registry or git, such as the peer.
@@ -30,8 +30,6 @@ CUSTOMERS = 50
 DEFAULT_CPU = 0.0025
 TURNS = 40
 TURN_SECONDS = 0.1
-LOAD_SECONDS = 20
-WRK = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua"]
 
 # Two views for each addition, and a checkout now and then.
 TRAFFIC = f"""
@@ -229,15 +227,16 @@ def throughputs(crate: Path, catalogue: str, programs: Sequence[str]) -> list[fl
     env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
     # The budget grows between a shop's turns too, so this is the default for each second of load.
     env |= armed(crate, f"cpu={DEFAULT_CPU / len(programs)}")
+    wrk = ["wrk", "--threads=1", "--connections=50", "--script=traffic.lua"]
     duration = f"--duration={int(len(programs) * TURNS * TURN_SECONDS) + 1}s"
     # The loads are let go to their end only once the shops are gone.
-    with ExitStack() as paused, ExitStack() as started:
+    with ExitStack() as paused, ExitStack() as shops:
         commands = {}
         for name in programs:
             # A new file and a new process, since two of one program differ by their luck in memory.
             (crate / f"{name}.copy").unlink(missing_ok=True)
             program = Path(shutil.copy(crate / name, crate / f"{name}.copy"))
-            commands[name] = [*WRK, f"http://{started.enter_context(server(program, env))}"]
+            commands[name] = [*wrk, f"http://{shops.enter_context(server(program, env))}"]
             run([*commands[name], "--duration=1s"], crate)
         loads = {}
         for name, command in commands.items():
@@ -251,40 +250,16 @@ def throughputs(crate: Path, catalogue: str, programs: Sequence[str]) -> list[fl
     return [int(re.findall(r"(\d+) requests in", printed[name])[0]) / sum(seconds[name]) for name in programs]
 
 
-def shops(work: Path) -> Path:
-    """Builds the shop as the programs `hooked` and `plain`."""
+def webshop(work: Path) -> list[Row]:
     crate = copy_of("examples/webshop-service", work)
     (crate / "traffic.lua").write_text(TRAFFIC)
     export_policy(crate)
-    for name, features in {"hooked": "selftest/hooks", "plain": ""}.items():
+    programs = {"hooked": "selftest/hooks", "plain": ""}
+    for name, features in programs.items():
         run(["cargo", "build", "--release", "--target-dir=target", f"--features={features}"], crate)
         shutil.copy(crate / "target/release/webshop-service", crate / name)
-    return crate
-
-
-def distinct_behaviours(crate: Path, catalogue: str, cpu: float) -> int:
-    """What is stored of a few seconds of load. The run-time criteria store only what is new."""
-    env = {"DATABASE": ":memory:", "CATALOGUE": catalogue, "SELFTEST_CRITERIA": RUN_TIME_CRITERIA}
-    with server(crate / "hooked", env | armed(crate, f"cpu={cpu:.2%},rotate=1s")) as address:
-        run([*WRK, f"--duration={LOAD_SECONDS}s", f"http://{address}"], crate)
-        # The last file is finished by then.
-        sleep(2)
-    for directory in ("selftest", "tests", "target/selftest/recordings"):
-        shutil.rmtree(crate / directory, ignore_errors=True)
-    return int(events("generate --no-explore --recordings spool", crate)[-1]["behaviours"])
-
-
-def behaviours(work: Path) -> list[Row]:
-    crate = shops(work)
     with server(crate / "target/release/catalogue", {}) as catalogue:
-        ours, whole = (distinct_behaviours(crate, catalogue, cpu) for cpu in (DEFAULT_CPU, 1))
-    return [Row("The webshop's distinct behaviours", f"{ours} kept", f"no limit, {whole}", [ours / whole])]
-
-
-def webshop(work: Path) -> list[Row]:
-    crate = shops(work)
-    with server(crate / "target/release/catalogue", {}) as catalogue:
-        rounds = [throughputs(crate, catalogue, ["hooked", "plain"]) for _ in range(30)]
+        rounds = [throughputs(crate, catalogue, list(programs)) for _ in range(30)]
     ours, peer = zip(*rounds, strict=True)
     what = "The webshop under load, with the run-time criteria"
     shown = f"{median(ours):,.0f} requests/s", f"no hooks, {median(peer):,.0f}"
@@ -332,7 +307,7 @@ def builds(work: Path) -> list[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (machine_code, calls, webshop, behaviours, builds)}
+    parts = {part.__name__: part for part in (machine_code, calls, webshop, builds)}
     parser = parser_for(__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     arguments = parser.parse_args()
